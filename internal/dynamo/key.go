@@ -1,0 +1,55 @@
+package dynamo
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/cockroachdb/apd/v3"
+
+	"github.com/tailrace-dev/tailrace/internal/rawjson"
+)
+
+type keyAttribute struct{ name, value []byte }
+
+// appendKey appends the one text of an item's key: names sorted, strings and numbers spelled one
+// way, whether a stream or an export wrote them.
+func appendKey(dst []byte, key []keyAttribute) ([]byte, error) {
+	if len(key) == 0 {
+		return dst, errors.New("the change has no Keys")
+	}
+	slices.SortFunc(key, func(a, b keyAttribute) int { return bytes.Compare(a.name, b.name) })
+	dst = append(dst, '{')
+	for _, attribute := range key {
+		dst = append(rawjson.AppendString(rawjson.Comma(dst), attribute.name), ':')
+		switch value := attribute.value; {
+		case rawjson.IsString(value) && bytes.IndexByte(value, '\\') < 0:
+			dst = append(dst, value...)
+		case rawjson.IsString(value):
+			text, err := rawjson.ExactText(value)
+			if err != nil {
+				return dst, err
+			}
+			dst = rawjson.AppendString(dst, text)
+		case rawjson.IsNumber(value):
+			dst = appendPlainNumber(dst, value)
+		default:
+			return dst, fmt.Errorf("the key attribute %q is not a string, a number or binary", attribute.name)
+		}
+	}
+	return append(dst, '}'), nil
+}
+
+func appendPlainNumber(dst, text []byte) []byte {
+	const widestExponent = 170 // DynamoDB's smallest, with 38 digits
+	if !bytes.ContainsAny(text, ".eE") {
+		return append(dst, text...)
+	}
+	number, _, err := apd.NewFromString(string(text))
+	if err != nil || max(number.Exponent, -number.Exponent) > widestExponent {
+		return append(dst, text...)
+	}
+	number.Reduce(number)
+	return number.Append(dst, 'f')
+}

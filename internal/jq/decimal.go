@@ -1,0 +1,132 @@
+package jq
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math/big"
+	"strconv"
+
+	"github.com/cockroachdb/apd/v3"
+	"github.com/itchyny/gojq"
+
+	"github.com/tailrace-dev/tailrace/internal/limits"
+	"github.com/tailrace-dev/tailrace/internal/rawjson"
+)
+
+var (
+	// unrounded has no precision, so its sums and products keep every digit.
+	unrounded = &apd.BaseContext
+	widest    = apd.BaseContext.WithPrecision(limits.Digits)
+
+	errDigits = fmt.Errorf("a computed number passes the limit of %d digits", limits.Digits)
+	errZero   = errors.New("cannot divide by zero")
+)
+
+// quotientDigits is where a quotient that never ends is rounded: DynamoDB's precision.
+const quotientDigits = 38
+
+// asDecimal sets d to v, if v is a finite number.
+func asDecimal(d *apd.Decimal, v any) bool {
+	var err error
+	switch v := v.(type) {
+	case int:
+		d.SetInt64(int64(v))
+	case json.Number:
+		if n, notInt := strconv.ParseInt(string(v), 10, 64); notInt == nil {
+			d.SetInt64(n)
+		} else {
+			_, _, err = d.SetString(string(v))
+		}
+	case *big.Int:
+		_, _, err = d.SetString(v.String())
+	case float64:
+		_, err = d.SetFloat64(v)
+	default:
+		return false
+	}
+	return err == nil && d.Form == apd.Finite
+}
+
+// fromDecimal returns d in its shortest plain form: 19.99 * 100 is 1999, not 1999.00.
+func fromDecimal(d *apd.Decimal) any {
+	d.Reduce(d)
+	if d.NumDigits()+int64(max(d.Exponent, -d.Exponent)) > 2*limits.Digits || d.NumDigits() > limits.Digits {
+		return errDigits
+	}
+	if d.Exponent >= 0 && d.NumDigits()+int64(d.Exponent) <= 18 {
+		n, _ := d.Int64()
+		return int(n)
+	}
+	return json.Number(d.Text('f'))
+}
+
+func arithmetic(op gojq.Operator, compute func(result, a, b *apd.Decimal) (apd.Condition, error)) func(l, r any) any {
+	otherwise := builtin("$l " + op.String() + " $r")
+	return func(l, r any) any {
+		var a, b, result apd.Decimal
+		if !asDecimal(&a, l) || !asDecimal(&b, r) {
+			return otherwise(l, r)
+		}
+		if _, err := compute(&result, &a, &b); errors.Is(err, errZero) {
+			return err
+		} else if err != nil {
+			return errDigits
+		}
+		return fromDecimal(&result)
+	}
+}
+
+func quotient(result, a, b *apd.Decimal) (apd.Condition, error) {
+	if b.IsZero() {
+		return 0, errZero
+	}
+	// A quotient that ends gains fewer than four digits for each digit of the divisor.
+	enough := min(a.NumDigits()+4*b.NumDigits(), limits.Digits)
+	condition, err := apd.BaseContext.WithPrecision(uint32(enough)).Quo(result, a, b)
+	if err != nil || !condition.Inexact() {
+		return condition, err
+	}
+	return apd.BaseContext.WithPrecision(uint32(max(quotientDigits, a.NumDigits()))).Quo(result, a, b)
+}
+
+// remainder is jq's %, which cuts both operands to integers first.
+func remainder(result, a, b *apd.Decimal) (apd.Condition, error) {
+	var dividend, divisor apd.Decimal
+	a.Modf(&dividend, nil)
+	if b.Modf(&divisor, nil); divisor.IsZero() {
+		return 0, errZero
+	}
+	return widest.Rem(result, &dividend, &divisor)
+}
+
+func rounding(name string, mode apd.Rounder) func(v any) any {
+	return func(v any) any {
+		var d, whole, fraction apd.Decimal
+		if !asDecimal(&d, v) {
+			return typeError(name, v)
+		}
+		d.Modf(&whole, &fraction)
+		half := fraction.Abs(&fraction).Cmp(apd.New(5, -1))
+		if !fraction.IsZero() && mode.ShouldAddOne(&whole.Coeff, d.Negative, half) {
+			if _, err := unrounded.Add(&whole, &whole, apd.New(int64(d.Sign()), 0)); err != nil {
+				return errDigits
+			}
+		}
+		return fromDecimal(&whole)
+	}
+}
+
+func toNumber(v any) any {
+	text, ok := v.(string)
+	var d apd.Decimal
+	switch {
+	case gojq.TypeOf(v) == "number":
+		return v
+	case ok && rawjson.IsNumber([]byte(text)):
+		return json.Number(text)
+	case ok && asDecimal(&d, json.Number(text)): // such as .5 or 007
+		return fromDecimal(&d)
+	}
+	return typeError("tonumber", v)
+}

@@ -1,0 +1,39 @@
+// Package limits names every size and time bound in the chain: the services', then our own.
+// docs/guarantees.md states them for users.
+package limits
+
+import "time"
+
+// Set by AWS. None can be raised.
+const (
+	// FirehoseRecord is the most bytes in one record, before base64.
+	FirehoseRecord = 1_024_000
+	// FirehoseCallBytes is the most record bytes in one PutRecordBatch.
+	FirehoseCallBytes = 4 << 20
+	// FirehoseCallRecords is the most records in one PutRecordBatch.
+	FirehoseCallRecords = 500
+	// FirehoseBillingUnit is what each record's size is rounded up to on the bill.
+	FirehoseBillingUnit = 5120
+	// LambdaPayload is the most bytes in an event or a response.
+	LambdaPayload = 6 << 20
+)
+
+// Set by tailrace, above what the sources can carry and within a function's memory.
+const (
+	// Line bounds one document, and all the lines that steps make of one line.
+	Line = 16 << 20
+	// Expanded bounds one gzip record once it is unpacked.
+	Expanded = 32 << 20
+	// Nesting is the depth at which the JSON validator gives up. DynamoDB stops at 32.
+	Nesting = 10_000
+	// BadDocuments is how many parts of one record are refused singly; the rest then goes as one.
+	BadDocuments = 1000
+	// Digits bounds a number that an expression computes. Numbers that are only copied have no bound.
+	Digits = 1000
+	// ExpressionTime bounds one expression, or one call of a Go transform, on one line.
+	ExpressionTime = 2 * time.Second
+	// ExpressionMemory bounds how far the heap may grow during one expression.
+	ExpressionMemory = 64 << 20
+	// DecodedValues bounds the JSON values that one expression reads from one line.
+	DecodedValues = 1_000_000
+)

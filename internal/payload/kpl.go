@@ -1,0 +1,90 @@
+// Package payload opens the wrappers that producers put around their data: KPL aggregates, gzip
+// and CloudWatch Logs batches.
+package payload
+
+import (
+	"bytes"
+	"crypto/md5" // the KPL format's checksum
+	"errors"
+
+	"google.golang.org/protobuf/encoding/protowire"
+)
+
+// Child is one user record in a KPL aggregate.
+type Child struct {
+	Key  string
+	Data []byte
+}
+
+var (
+	kplMagic = []byte{0xF3, 0x89, 0x9A, 0xC2}
+	errKPL   = errors.New("a KPL aggregate has the right checksum but is malformed")
+)
+
+// Field numbers of the KPL's AggregatedRecord and Record messages.
+const (
+	aggregateKeys, aggregateRecords = 1, 3
+	childKeyIndex, childData        = 1, 3
+)
+
+// IsAggregate reports whether data is a KPL aggregate, by its magic number and its checksum.
+func IsAggregate(data []byte) bool {
+	end := len(data) - md5.Size
+	return end >= len(kplMagic) && bytes.HasPrefix(data, kplMagic) &&
+		md5.Sum(data[len(kplMagic):end]) == [md5.Size]byte(data[end:])
+}
+
+// Children returns the records in data, of which [IsAggregate] holds.
+func Children(data []byte) ([]Child, error) {
+	var keys []string
+	var messages [][]byte
+	ok := eachField(data[len(kplMagic):len(data)-md5.Size], func(field protowire.Number, value []byte, _ uint64) {
+		switch field {
+		case aggregateKeys:
+			keys = append(keys, string(value))
+		case aggregateRecords:
+			messages = append(messages, value)
+		}
+	})
+	if !ok {
+		return nil, errKPL
+	}
+	children := make([]Child, len(messages))
+	for i, message := range messages {
+		var index uint64
+		ok := eachField(message, func(field protowire.Number, value []byte, number uint64) {
+			switch field {
+			case childKeyIndex:
+				index = number
+			case childData:
+				children[i].Data = value
+			}
+		})
+		if !ok || index >= uint64(len(keys)) {
+			return nil, errKPL
+		}
+		children[i].Key = keys[index]
+	}
+	return children, nil
+}
+
+func eachField(message []byte, visit func(field protowire.Number, value []byte, number uint64)) bool {
+	for len(message) > 0 {
+		field, kind, size := protowire.ConsumeField(message)
+		if size < 0 {
+			return false
+		}
+		_, _, tag := protowire.ConsumeTag(message)
+		switch kind {
+		case protowire.BytesType:
+			value, _ := protowire.ConsumeBytes(message[tag:])
+			visit(field, value, 0)
+		case protowire.VarintType:
+			number, _ := protowire.ConsumeVarint(message[tag:])
+			visit(field, nil, number)
+		default:
+		}
+		message = message[size:]
+	}
+	return true
+}

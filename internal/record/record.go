@@ -1,0 +1,78 @@
+// Package record defines what travels through the chain. Quarantine entries store it, so its JSON
+// form may gain fields but never change one.
+package record
+
+// State says how much of the chain a record has been through, so that no part is applied twice.
+type State string
+
+// The states, in order.
+const (
+	// Raw is input as its source gave it.
+	Raw State = "raw"
+	// Redacted is lines that are decoded and redacted, and await the steps.
+	Redacted State = "redacted"
+	// Finished is lines as the destination takes them.
+	Finished State = "finished"
+)
+
+// Format says how to decode a raw record.
+type Format string
+
+// The formats.
+const (
+	// StreamRecord is one element of a Lambda event's Records, from DynamoDB or Kinesis.
+	StreamRecord Format = "stream-record"
+	// Payload is a producer's bytes, or the part of them that was refused.
+	Payload Format = "payload"
+	// ExportItem is one line of a table export.
+	ExportItem Format = "export-item"
+)
+
+// Record is data on its way to the destination.
+type Record struct {
+	State  State  `json:"state"`
+	Format Format `json:"format,omitempty"`
+	Origin Origin `json:"origin,omitzero"`
+	Data   []byte `json:"data"`
+}
+
+// Origin is what a line says of its source that is not in the data itself.
+type Origin struct {
+	// Time is the arrival at Kinesis or Firehose, or the instant of an export.
+	Time Time `json:"time,omitzero"`
+
+	// From Kinesis. ID is empty for a direct producer's record.
+	ID     string `json:"id,omitempty"`
+	Key    string `json:"key,omitempty"`
+	Stream string `json:"stream,omitempty"`
+	Shard  string `json:"shard,omitempty"`
+	Seq    string `json:"seq,omitempty"`
+
+	// From an export. Keys names the table's key attributes.
+	Export string   `json:"export,omitempty"`
+	Table  string   `json:"table,omitempty"`
+	Keys   []string `json:"keys,omitempty"`
+}
+
+// AppendSeq appends a sequence number as a JSON string, zero-padded so that it sorts as text.
+func AppendSeq[T string | []byte](dst []byte, digits T, width int) []byte {
+	const zeros = "00000000000000000000000000000000000000000000000000000000"
+	dst = append(append(dst, '"'), zeros[:max(width-len(digits), 0)]...)
+	return append(append(dst, digits...), '"')
+}
+
+// IsSeq reports whether text is a sequence number.
+func IsSeq(text []byte) bool {
+	for _, b := range text {
+		if b-'0' > 9 {
+			return false
+		}
+	}
+	return len(text) > 0
+}
+
+// The widths of a line's seq.
+const (
+	DynamoDBSeqWidth = 40
+	KinesisSeqWidth  = 56
+)

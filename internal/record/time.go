@@ -1,0 +1,99 @@
+package record
+
+import (
+	"errors"
+	"strconv"
+	"time"
+
+	"github.com/cockroachdb/apd/v3"
+
+	"github.com/tailrace-dev/tailrace/internal/rawjson"
+)
+
+// Time is microseconds since the Unix epoch.
+type Time int64
+
+// Unit is the power of ten that turns a count into microseconds.
+type Unit int32
+
+// The units that the sources count in.
+const (
+	Seconds      Unit = 6
+	Milliseconds Unit = 3
+	Microseconds Unit = 0
+)
+
+// lastTime ends the year 9999, after which times would not sort as text.
+const lastTime = 253_402_300_799_999_999
+
+var errTime = errors.New("the time is not a moment between the years 1970 and 9999")
+
+// TimeOf converts t.
+func TimeOf(t time.Time) Time { return Time(t.UnixMicro()) }
+
+// ParseTime reads any JSON number as a count of units, exactly, cutting it to microseconds.
+// It also reads the RFC 3339 text that the AWS CLI prints in a number's place.
+func ParseTime(value []byte, unit Unit) (Time, error) {
+	if rawjson.IsString(value) {
+		value = rawjson.Text(value)
+		if t, err := time.Parse(time.RFC3339Nano, string(value)); err == nil {
+			return inRange(t.UnixMicro())
+		}
+	}
+	if len(value)+int(unit) <= 18 && IsSeq(value) {
+		n, _ := strconv.ParseInt(string(value), 10, 64)
+		for range unit {
+			n *= 10
+		}
+		return inRange(n)
+	}
+	var number, whole apd.Decimal
+	if _, _, err := number.SetString(string(value)); err != nil || number.Form != apd.Finite {
+		return 0, errTime
+	}
+	number.Exponent += int32(unit)
+	number.Modf(&whole, nil)
+	n, err := whole.Int64()
+	if err != nil {
+		return 0, errTime
+	}
+	return inRange(n)
+}
+
+func inRange(micros int64) (Time, error) {
+	if micros < 0 || micros > lastTime {
+		return 0, errTime
+	}
+	return Time(micros), nil
+}
+
+// Std converts t.
+func (t Time) Std() time.Time { return time.UnixMicro(int64(t)).UTC() }
+
+// AppendJSON appends t as a line has it: a string in UTC with six decimals.
+func (t Time) AppendJSON(dst []byte) []byte {
+	// The RFC 3339 layout has a fast path that a layout with fixed decimals lacks.
+	dst = t.Std().AppendFormat(append(dst, '"'), time.RFC3339)
+	return append(t.appendFraction(dst[:len(dst)-1]), 'Z', '"')
+}
+
+// AppendSeconds appends t as a JSON number of epoch seconds.
+func (t Time) AppendSeconds(dst []byte) []byte {
+	return t.appendFraction(strconv.AppendInt(dst, int64(t/1e6), 10))
+}
+
+func (t Time) appendFraction(dst []byte) []byte {
+	point := len(dst)
+	dst = strconv.AppendInt(dst, int64(1e6+t%1e6), 10)
+	dst[point] = '.'
+	return dst
+}
+
+// MarshalJSON writes t as a line has it.
+func (t Time) MarshalJSON() ([]byte, error) { return t.AppendJSON(nil), nil }
+
+// UnmarshalJSON reads what MarshalJSON wrote.
+func (t *Time) UnmarshalJSON(value []byte) (err error) {
+	*t, err = ParseTime(value, Microseconds)
+	return err
+}
