@@ -11,8 +11,9 @@ import (
 )
 
 var (
-	errTime     = fmt.Errorf("the expression ran past the limit of %v for one line", limits.ExpressionTime)
-	errDeadline = errors.New("the function ran short of time; the steps are too slow for this batch")
+	errTime = fmt.Errorf("the expression ran past the limit of %v for one line", limits.ExpressionTime)
+	// ErrDeadline refuses a line because earlier ones have used up the invocation.
+	ErrDeadline = errors.New("the function ran short of time; the steps are too slow for this batch")
 	errMemory   = fmt.Errorf("the expression used more than the limit of %d MiB of memory", limits.ExpressionMemory>>20)
 	errOutput   = fmt.Errorf("the expression made more than the limit of %d MiB", limits.Line>>20)
 )
@@ -51,7 +52,7 @@ func (b *budget) check() error {
 	case now.Sub(b.started) > limits.ExpressionTime:
 		return errTime
 	case b.ticks > shortRun && !b.deadline.IsZero() && now.After(b.deadline):
-		return errDeadline
+		return ErrDeadline
 	case heapBytes() > b.heap+2*limits.ExpressionMemory:
 		// Much of that may be garbage. The margin keeps these collections rare.
 		if runtime.GC(); heapBytes() > b.heap+limits.ExpressionMemory {

@@ -19,10 +19,10 @@ type Expr struct {
 	code  *gojq.Code
 	reads *reads
 	// path is set when the expression only names a field, whose bytes can then be copied.
-	path   []string
-	isPath bool
-	budget budget
-	out    []byte
+	path      []string
+	isPath    bool
+	budget    budget
+	out, only []byte
 }
 
 // Compile parses and checks an expression.
@@ -101,4 +101,20 @@ func (e *Expr) copyPath(value []byte) (_ []byte, ok bool) {
 		return []byte("null"), true
 	}
 	return value, true
+}
+
+// One returns the expression's only result, valid until the next call, or nil if it gives none.
+func (e *Expr) One(line []byte, deadline time.Time) ([]byte, error) {
+	e.only = e.only[:0]
+	err := e.Run(line, deadline, func(result []byte) error {
+		if len(e.only) > 0 {
+			return errors.New("the expression gives several values; put it in [ ] to keep them all")
+		}
+		e.only = append(e.only, result...)
+		return nil
+	})
+	if err != nil || len(e.only) == 0 {
+		return nil, err
+	}
+	return e.only, nil
 }

@@ -6,11 +6,18 @@ import (
 	"strings"
 )
 
+// Compact returns a value without the white space between its tokens: the value itself if it
+// plainly has none, else a copy in scratch.
+func Compact(scratch *[]byte, value []byte) []byte {
+	if surelyCompact(value) {
+		return value
+	}
+	*scratch = AppendCompact((*scratch)[:0], value)
+	return *scratch
+}
+
 // AppendCompact appends a value without the white space between its tokens.
 func AppendCompact(dst, value []byte) []byte {
-	if surelyCompact(value) {
-		return append(dst, value...)
-	}
 	copied := 0
 	for pos := 0; pos < len(value); {
 		switch b := value[pos]; {

@@ -1,0 +1,173 @@
+package config
+
+import (
+	"regexp"
+	"strings"
+)
+
+// Check returns every mistake in the config.
+func (c *Config) Check() Problems {
+	chain := c.Chain()
+	p := chain.Check()
+	c.checkSource(&p)
+	c.checkDestination(&p)
+	checkChoice(&p, "architecture", c.Architecture)
+	p.checkARN("kmsKeyArn", c.KMSKeyARN, keyARN)
+	p.checkARN("alarmTopicArn", c.AlarmTopicARN, "sns:REGION:ACCOUNT:NAME")
+	p = append(p, c.Tuning.Check(chain.Splunk != nil)...)
+	p = append(p, CheckColumns(c.Columns)...)
+	if c.Athena != nil || c.Postgres != nil {
+		p = append(p, chain.CheckSQL()...)
+		if lake := c.Destination.S3; lake != nil && lake.ExpireAfterDays != 0 && chain.Keyed() {
+			p.Addf("destination.s3.expireAfterDays", ExpiryProblem)
+		}
+	}
+	c.checkReaders(&p)
+	return p
+}
+
+// ExpiryProblem is why a lake behind the view current must not expire.
+const ExpiryProblem = "an item that has not changed since its lines expired would vanish from the view current; keep the lake"
+
+const (
+	keyARN    = "kms:REGION:ACCOUNT:key/NAME"
+	secretARN = "secretsmanager:REGION:ACCOUNT:secret:NAME-SUFFIX"
+)
+
+var arnParts = strings.NewReplacer("REGION", `[a-z0-9-]+`, "ACCOUNT", `\d{12}`, "NAME", `\S+`, "SUFFIX", `[A-Za-z0-9]{6}`)
+
+func (p *Problems) checkARN(at, arn, form string) {
+	if arn != "" && !regexp.MustCompile(`^arn:aws[a-z-]*:`+arnParts.Replace(form)+`$`).MatchString(arn) {
+		p.Addf(at, "%q is not of the form arn:aws:%s", arn, form)
+	}
+}
+
+func (p *Problems) require(at string, given bool) {
+	if !given {
+		p.Addf(at, "is required")
+	}
+}
+
+func (c *Config) checkSource(p *Problems) {
+	table, stream := c.Source.DynamoDB, c.Source.Kinesis
+	if table != nil && stream != nil || c.Source.Direct != nil && (table != nil || stream != nil) {
+		p.Addf("source", "a pipeline has one source; keep one of dynamodb, kinesis and direct")
+	}
+	if table != nil {
+		checkChoice(p, "source.dynamodb.partitionKeyType", table.PartitionKeyType)
+		checkChoice(p, "source.dynamodb.sortKeyType", table.SortKeyType)
+		checkChoice(p, "source.dynamodb.viewType", table.ViewType)
+		if keys := table.Keys(); len(keys) == 2 && keys[0] == keys[1] {
+			p.Addf("source.dynamodb.sortKey", "is the partition key too; name another attribute, or leave it out")
+		}
+		p.checkExisting("source.dynamodb", table.StreamARN, "dynamodb:REGION:ACCOUNT:table/NAME/stream/NAME", table.KMSKeyARN)
+	}
+	if stream != nil {
+		p.InRange("source.kinesis.retentionHours", stream.RetentionHours, 24, 8760)
+		p.checkExisting("source.kinesis", stream.StreamARN, "kinesis:REGION:ACCOUNT:stream/NAME", stream.KMSKeyARN)
+	}
+}
+
+func (p *Problems) checkExisting(at, streamARN, form, key string) {
+	p.checkARN(at+".streamArn", streamARN, form)
+	p.checkARN(at+".kmsKeyArn", key, keyARN)
+	if key != "" && streamARN == "" {
+		p.Addf(at+".kmsKeyArn", "is for an existing source; add streamArn, or move it to the top level")
+	}
+}
+
+func (c *Config) checkDestination(p *Problems) {
+	lake, splunk := c.Destination.S3, c.Destination.Splunk
+	if lake != nil && splunk != nil {
+		p.Addf("destination", "a pipeline has one destination; keep s3 or splunk")
+	}
+	if lake != nil {
+		*p = append(*p, CheckPrefix(lake.Prefix)...)
+		p.InRange("destination.s3.expireAfterDays", lake.ExpireAfterDays, 1, 36500)
+		if lake.Bucket != "" && !bucketName.MatchString(lake.Bucket) {
+			p.Addf("destination.s3.bucket", "%q is not a bucket's name; leave out s3:// and put any folder in prefix", lake.Bucket)
+		}
+		if lake.Bucket != "" && lake.ExpireAfterDays != 0 {
+			p.Addf("destination.s3.expireAfterDays", "applies to a new bucket; set the lifecycle on your own")
+		}
+	}
+	if splunk != nil {
+		*p = append(*p, CheckEndpoint(splunk.Endpoint)...)
+		p.require("destination.splunk.tokenSecretArn", splunk.TokenSecretARN != "")
+		if splunk.TokenSecretARN != "" && !strings.HasPrefix(splunk.TokenSecretARN, "arn:") {
+			// Not quoted, because this may be the token itself.
+			p.Addf("destination.splunk.tokenSecretArn", "is not an ARN; store the token in Secrets Manager and give the secret's full ARN")
+		} else {
+			p.checkARN("destination.splunk.tokenSecretArn", splunk.TokenSecretARN, secretARN)
+		}
+		p.checkARN("destination.splunk.kmsKeyArn", splunk.KMSKeyARN, keyARN)
+	}
+}
+
+var (
+	bucketName = regexp.MustCompile(`^[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]$`)
+	prefixForm = regexp.MustCompile(`^([A-Za-z0-9][A-Za-z0-9_.=-]*/)*$`)
+	hecForm    = regexp.MustCompile(`^https://[^/\s@]+(/|/services/collector(/event)?/?)?$`)
+)
+
+// CheckPrefix returns the mistake, if any, in a lake's prefix.
+func CheckPrefix(prefix string) (p Problems) {
+	if !isToken(prefix) && !prefixForm.MatchString(prefix) {
+		p.Addf("destination.s3.prefix", "%q is not a prefix; use folders of letters, digits and _.=- that end in a slash, such as orders/", prefix)
+	}
+	return p
+}
+
+// CheckEndpoint returns the mistake, if any, in the address of a Splunk collector.
+func CheckEndpoint(endpoint string) (p Problems) {
+	if !isToken(endpoint) && !hecForm.MatchString(endpoint) {
+		p.Addf("destination.splunk.endpoint", "%q is not an event collector's address; write https://HOST:PORT", endpoint)
+	}
+	return p
+}
+
+// Check returns the settings that AWS, or the chain's limits, would not take.
+func (t Tuning) Check(splunk bool) (p Problems) {
+	p.InRange("tuning.memoryMB", t.MemoryMB, 256, 10240)
+	p.InRange("tuning.batchSize", t.BatchSize, 1, 10000)
+	p.InRange("tuning.batchWindowSeconds", t.BatchWindowSeconds, 1, 300)
+	p.InRange("tuning.throughputMBs", t.ThroughputMBs, 1, 100)
+	mostMB, mostSeconds := 128, 900
+	if splunk {
+		mostMB, mostSeconds = 5, 60
+	}
+	p.InRange("tuning.bufferMB", t.BufferMB, 1, mostMB)
+	p.InRange("tuning.bufferSeconds", t.BufferSeconds, 1, mostSeconds)
+	return p
+}
+
+func (c *Config) checkReaders(p *Problems) {
+	if c.Athena != nil {
+		*p = append(*p, CheckDatabaseName(c.Athena.Database)...)
+		p.InRange("athena.scanLimitGB", c.Athena.ScanLimitGB, 1, 1_000_000)
+	}
+	if db := c.Postgres; db != nil {
+		p.require("postgres.secretArn", db.SecretARN != "")
+		p.require("postgres.vpcId", db.VPCID != "")
+		p.require("postgres.subnetIds", len(db.SubnetIDs) > 0)
+		p.require("postgres.securityGroupId", db.SecurityGroupID != "")
+		p.checkARN("postgres.secretArn", db.SecretARN, secretARN)
+		p.checkARN("postgres.kmsKeyArn", db.KMSKeyARN, keyARN)
+		p.InRange("postgres.port", db.Port, 1, 65535)
+		*p = append(*p, CheckSchemaName(db.Schema)...)
+	}
+	if q := c.QuickSight; q != nil {
+		p.require("quicksight.principalArn", q.PrincipalARN != "")
+		p.checkARN("quicksight.principalArn", q.PrincipalARN, "quicksight:REGION:ACCOUNT:NAME")
+		*p = append(*p, CheckEngine(q.Over, c.Athena != nil, c.Postgres != nil)...)
+	}
+}
+
+// CheckEngine returns the mistake, if any, in what QuickSight is to read.
+func CheckEngine(over Engine, athena, postgres bool) (p Problems) {
+	checkChoice(&p, "quicksight.over", over)
+	if over == OnAthena && !athena || over == OnPostgres && !postgres || !athena && !postgres {
+		p.Addf("quicksight", "has nothing to read; add athena or postgres, and let over name one that is there")
+	}
+	return p
+}

@@ -1,0 +1,68 @@
+package config
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"reflect"
+	"regexp"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// Load reads and checks a config file. Its error has one line for each mistake, each with the
+// file's name and a line number.
+func Load(path string) (*Config, error) {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	return Parse(path, text)
+}
+
+// Parse is [Load] for text that has been read already.
+func Parse(name string, text []byte) (*Config, error) {
+	var config Config
+	var document, extra yaml.Node
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+		return &config, nil
+	} else if err != nil {
+		return nil, syntaxError(name, err)
+	}
+	if err := decoder.Decode(&extra); err == nil && extra.Content[0].ShortTag() != nullTag {
+		return nil, fmt.Errorf("%s:%d: a second YAML document starts here; a file holds one pipeline", name, extra.Line)
+	} else if err != nil && !errors.Is(err, io.EOF) {
+		return nil, syntaxError(name, err)
+	}
+
+	s := shape{lines: map[string]int{}}
+	s.check("", document.Content[0], reflect.TypeFor[Config]())
+	if len(s.problems) == 0 {
+		if err := document.Decode(&config); err != nil {
+			return nil, syntaxError(name, err)
+		}
+		s.problems = config.Check()
+	}
+	var errs []error
+	for _, problem := range s.problems {
+		errs = append(errs, fmt.Errorf("%s:%d: %w", name, s.lineOf(problem.Path), problem))
+	}
+	if errs != nil {
+		return nil, errors.Join(errs...)
+	}
+	return &config, nil
+}
+
+var yamlPlace = regexp.MustCompile(`^(?s:.*?)line (\d+): (.*)`)
+
+func syntaxError(name string, err error) error {
+	if match := yamlPlace.FindStringSubmatch(err.Error()); match != nil {
+		return fmt.Errorf("%s:%s: %s", name, match[1], match[2])
+	}
+	// The parser gives no place for a fault on the first line.
+	return fmt.Errorf("%s:1: %s", name, strings.TrimPrefix(err.Error(), "yaml: "))
+}

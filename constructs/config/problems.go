@@ -1,0 +1,67 @@
+package config
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Problem is one mistake in a config or in props.
+type Problem struct {
+	// Path is the setting at fault, such as steps[1].where.
+	Path string
+	// Message gives the cause and the remedy.
+	Message string
+}
+
+// Error returns the problem on one line.
+func (p Problem) Error() string { return strings.TrimPrefix(p.Path+": "+p.Message, ": ") }
+
+// Problems is every mistake found.
+type Problems []Problem
+
+// Addf notes a mistake.
+func (p *Problems) Addf(path, format string, args ...any) {
+	*p = append(*p, Problem{path, fmt.Sprintf(format, args...)})
+}
+
+// InRange notes a number that is given but outside its bounds.
+func (p *Problems) InRange(path string, value, least, most int) {
+	if value != 0 && (value < least || value > most) {
+		p.Addf(path, "%d is out of range; use %d to %d", value, least, most)
+	}
+}
+
+// Strings returns each problem on a line of its own.
+func (p Problems) Strings() []string {
+	lines := make([]string, len(p))
+	for i, problem := range p {
+		lines[i] = problem.Error()
+	}
+	return lines
+}
+
+// Error returns the problems, one a line.
+func (p Problems) Error() string { return strings.Join(p.Strings(), "\n") }
+
+func checkChoice[T interface {
+	~string
+	Choice
+}](p *Problems, path string, value T) {
+	if value != "" && !slices.Contains(value.Choices(), string(value)) {
+		p.Addf(path, "%q is not one of %s", value, strings.Join(value.Choices(), ", "))
+	}
+}
+
+// isToken reports whether text holds a CDK token, which has no value until deployment.
+func isToken(text string) bool {
+	return strings.Contains(text, "${Token[") || strings.Contains(text, "#{Token[") || strings.Contains(text, "-1.888154589")
+}
+
+// literal notes a token in text that is built into a function.
+func (p *Problems) literal(path, text string) bool {
+	if isToken(text) {
+		p.Addf(path, "holds a deploy-time token, but is built into the function at synth; use a literal value")
+	}
+	return !isToken(text)
+}

@@ -1,0 +1,109 @@
+package config
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+const nullTag = "!!null"
+
+// shape holds a YAML tree against the config's types. It speaks in the file's terms where the
+// decoder would name Go types, and notes each setting's line for the checks that follow.
+type shape struct {
+	lines    map[string]int
+	problems Problems
+}
+
+func (s *shape) lineOf(path string) int {
+	for s.lines[path] == 0 && path != "" {
+		path = path[:max(strings.LastIndexAny(path, ".["), 0)]
+	}
+	return max(s.lines[path], 1)
+}
+
+func (s *shape) check(path string, node *yaml.Node, t reflect.Type) {
+	if s.lines[path] == 0 {
+		s.lines[path] = node.Line
+	}
+	if node.Alias != nil {
+		node = node.Alias
+	}
+	if t.Kind() == reflect.Pointer {
+		// A bare "athena:" turns the section on, as "athena: {}" does.
+		if t = t.Elem(); node.ShortTag() == nullTag {
+			node.Kind, node.Tag = yaml.MappingNode, "!!map"
+		}
+	}
+	switch {
+	case node.ShortTag() == nullTag && !strings.HasSuffix(path, "]"):
+	case node.Kind == yaml.ScalarNode && node.Style&yaml.TaggedStyle != 0 && !strings.HasPrefix(node.Tag, "!!"):
+		s.problems.Addf(path, "YAML reads %s as a tag; put the value in single quotes", node.Tag)
+	case t == reflect.TypeFor[Setting]() && node.Kind == yaml.ScalarNode:
+	case t == reflect.TypeFor[Constants]():
+		s.mapping(path, node, func(string, *yaml.Node) {})
+	case t == reflect.TypeFor[Assignments]():
+		s.mapping(path, node, func(name string, value *yaml.Node) { s.check(join(path, name), value, reflect.TypeFor[string]()) })
+	case t.Kind() == reflect.Struct:
+		s.section(path, node, t)
+	case t.Kind() == reflect.Slice && node.Kind == yaml.SequenceNode:
+		for i, element := range node.Content {
+			s.check(fmt.Sprintf("%s[%d]", path, i), element, t.Elem())
+		}
+	case t.Kind() == reflect.Slice:
+		s.problems.Addf(path, "must be a list, such as [a, b]")
+	case t.Kind() == reflect.String && (node.Kind != yaml.ScalarNode || node.ShortTag() == nullTag):
+		s.problems.Addf(path, "must be text; if it is, put it in single quotes")
+	case t.Kind() == reflect.Int && node.ShortTag() != "!!int":
+		s.problems.Addf(path, "must be a whole number")
+	case t.Kind() == reflect.Bool && node.Decode(new(bool)) != nil:
+		s.problems.Addf(path, "must be true or false")
+	}
+}
+
+func (s *shape) section(path string, node *yaml.Node, t reflect.Type) {
+	var names []string
+	var types []reflect.Type
+	for _, field := range reflect.VisibleFields(t) {
+		if name := field.Tag.Get("yaml"); name != "-" && !field.Anonymous {
+			names, types = append(names, name), append(types, field.Type)
+		}
+	}
+	s.mapping(path, node, func(name string, value *yaml.Node) {
+		switch i := slices.Index(names, name); {
+		case i >= 0:
+			s.check(join(path, name), value, types[i])
+		case t == reflect.TypeFor[Column]() && strings.HasSuffix(name, ")"):
+			s.problems.Addf(join(path, "type"), `a comma ends a value inside braces; write "decimal(P,S)" in quotes`)
+		default:
+			s.problems.Addf(join(path, name), "unknown key; the keys here are %s", strings.Join(names, ", "))
+		}
+	})
+}
+
+func (s *shape) mapping(path string, node *yaml.Node, visit func(name string, value *yaml.Node)) {
+	if node.Kind != yaml.MappingNode {
+		s.problems.Addf(path, "must be keys and values, such as {key: value}")
+		return
+	}
+	for pair := range slices.Chunk(node.Content, 2) {
+		at := join(path, pair[0].Value)
+		if first := s.lines[at]; first != 0 {
+			s.problems.Addf(at, "is given on line %d too", first)
+		} else {
+			s.lines[at] = pair[0].Line
+			visit(pair[0].Value, pair[1])
+		}
+		s.lines[at] = pair[0].Line
+	}
+}
+
+func join(path, name string) string {
+	if path == "" {
+		return name
+	}
+	return path + "." + name
+}

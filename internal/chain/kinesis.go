@@ -1,0 +1,79 @@
+package chain
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/tailrace-dev/tailrace/internal/rawjson"
+	"github.com/tailrace-dev/tailrace/internal/record"
+)
+
+// kinesis opens one record of a Kinesis event.
+func (r run) kinesis(data []byte) (err error) {
+	var eventID, arn, key, seq, encoded, arrival []byte
+	c := rawjson.At(data)
+	for ok := c.Enter('{'); ok && c.More(); {
+		switch string(c.Name()) {
+		case `"kinesis"`:
+			for name, value := range rawjson.Members(c.Value()) {
+				switch string(name) {
+				case "partitionKey":
+					key = rawjson.Text(value)
+				case "sequenceNumber":
+					seq = rawjson.Text(value)
+				case "data":
+					encoded = value
+				case "approximateArrivalTimestamp":
+					arrival = value
+				}
+			}
+		case `"eventID"`:
+			eventID = rawjson.Text(c.Value())
+		case `"eventSourceARN"`:
+			arn = rawjson.Text(c.Value())
+		default:
+			c.Value()
+		}
+	}
+	if encoded == nil {
+		return errors.New("not a record of a DynamoDB or Kinesis stream")
+	}
+	if !record.IsSeq(seq) {
+		return errors.New("sequenceNumber is not a string of digits")
+	}
+	shard, _, _ := bytes.Cut(eventID, []byte(":"))
+	_, stream, _ := bytes.Cut(arn, []byte(":stream/"))
+	stream, _, _ = bytes.Cut(stream, []byte("/"))
+	id := string(shard) + ":" + string(seq)
+	origin := record.Origin{ID: id, Shard: id[:len(shard)], Seq: id[len(shard)+1:], Key: string(key), Stream: string(stream)}
+	if arrival == nil { // only in samples
+		origin.Time = record.TimeOf(time.Now())
+	} else if origin.Time, err = record.ParseTime(arrival, record.Seconds); err != nil {
+		return err
+	}
+	if r.data, err = rawjson.DecodeBase64(r.data, encoded); err != nil {
+		return fmt.Errorf("data is %w", err)
+	}
+	r.payload(r.data, origin)
+	return nil
+}
+
+// appendKinesisLine appends a payload's value with what the stream says of it.
+func (r run) appendKinesisLine(dst, value []byte, origin record.Origin) []byte {
+	dst = append(append(append(dst, `{"value":`...), value...), `,"key":`...)
+	switch {
+	case origin.Key == "":
+		dst = append(dst, "null"...)
+	case r.config.Redact.HashPartitionKey:
+		dst = r.rules.AppendHash(dst, []byte(origin.Key))
+	default:
+		dst = rawjson.AppendString(dst, origin.Key)
+	}
+	dst = rawjson.AppendString(append(dst, `,"stream":`...), origin.Stream)
+	dst = rawjson.AppendString(append(dst, `,"shard":`...), origin.Shard)
+	dst = record.AppendSeq(append(dst, `,"seq":`...), origin.Seq, record.KinesisSeqWidth)
+	dst = origin.Time.AppendJSON(append(dst, `,"time":`...))
+	return append(rawjson.AppendString(append(dst, `,"id":`...), origin.ID), '}')
+}
