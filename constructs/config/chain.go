@@ -79,7 +79,7 @@ func (c Chain) checkRedact(p *Problems) {
 }
 
 // foreignSyntax is jq's or JSONPath's, which here would silently match nothing.
-var foreignSyntax = regexp.MustCompile(`\[(\d*|\*|".*")\]|(^|\.)\*|^\$\.|,|^\s|\s$`)
+var foreignSyntax = regexp.MustCompile(`\[(\d*|\*|".*")\]|(^|\.)\*|^\$\.|,|^\s|\s$|[\x00-\x1f]`)
 
 func (p *Problems) checkPath(at string, path Path) {
 	switch {
@@ -87,7 +87,7 @@ func (p *Problems) checkPath(at string, path Path) {
 	case slices.Contains(path.Names(), ""):
 		p.Addf(at, "%q has an empty name; write names joined by dots, such as card.number", path)
 	case foreignSyntax.MatchString(string(path)):
-		p.Addf(at, "%q is not a path; write names joined by dots, such as cards.number, with no indexes, wildcards or commas", path)
+		p.Addf(at, "%q is not a path; write names joined by dots, such as cards.number, with no indexes, wildcards, commas or control characters", path)
 	}
 }
 

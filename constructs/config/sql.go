@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/tailrace-dev/tailrace/internal/jq"
 )
@@ -93,7 +94,7 @@ func (t ColumnType) Decimal() (precision, scale int, ok bool) {
 
 var (
 	sqlName      = regexp.MustCompile(`^[a-z_][a-z0-9_]{0,62}$`)
-	builtColumns = []string{"line", "op", "key", "item", "table_name", "item_key", "changed_at", "seq", "id", "day", "object", "misfits", "nul_count"}
+	builtColumns = []string{"line", "op", "key", "item", "table_name", "item_key", "changed_at", "seq", "id", "day", "misfits", "nul_count"}
 )
 
 // CheckColumns returns every mistake in a list of columns.
@@ -181,8 +182,8 @@ func CheckDatabaseName(name string) (p Problems) {
 
 // CheckSchemaName returns the mistake, if any, in the name of a PostgreSQL schema.
 func CheckSchemaName(name string) (p Problems) {
-	if p.literal("postgres.schema", name) && (len(name) > 63 || strings.Contains(name, "\x00")) {
-		p.Addf("postgres.schema", "PostgreSQL would cut this name short; use at most 63 bytes")
+	if p.literal("postgres.schema", name) && (len(name) > 63 || strings.ContainsFunc(name, unicode.IsControl)) {
+		p.Addf("postgres.schema", "PostgreSQL would not keep this name; use at most 63 bytes, and no control characters")
 	}
 	return p
 }

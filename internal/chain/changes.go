@@ -21,15 +21,23 @@ func (r run) decode(raw record.Record) {
 			err = r.emitChange("")
 		}
 	case record.ExportItem:
-		if err = r.change.ReadExport(raw.Data, raw.Origin); err == nil {
-			err = r.emitChange(raw.Origin.Export)
-		}
+		err = r.snapshot(raw)
 	default:
 		err = fmt.Errorf("unknown format %q", raw.Format)
 	}
 	if err != nil {
 		r.out.Refuse(Refusal{raw, "decode", err})
 	}
+}
+
+func (r run) snapshot(item record.Record) error {
+	if err := rawjson.Check(item.Data); err != nil {
+		return err
+	}
+	if err := r.change.ReadExport(item.Data, item.Origin); err != nil {
+		return err
+	}
+	return r.emitChange(item.Origin.Export)
 }
 
 // emitChange redacts the change that was just read and sends its line on. A snapshot names its export.

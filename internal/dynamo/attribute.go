@@ -124,22 +124,26 @@ func appendNumber(dst, value []byte) ([]byte, error) {
 	return append(dst, number.String()...), nil
 }
 
-// AppendTyped is the reverse of [AppendItem], for one value: it appends plain JSON as the
-// attribute value that an SDK would store.
-func AppendTyped(dst, plain []byte) []byte {
+// AppendTypedItem is the reverse of [AppendItem]: it appends a plain JSON object as the item that an
+// SDK would store.
+func AppendTypedItem(dst, plain []byte) []byte {
+	dst = append(dst, '{')
+	c := rawjson.At(plain)
+	for c.Enter('{'); c.More(); {
+		dst = append(append(rawjson.Comma(dst), c.Name()...), ':')
+		dst = appendTyped(dst, c.Value())
+	}
+	return append(dst, '}')
+}
+
+func appendTyped(dst, plain []byte) []byte {
 	switch plain[0] {
 	case '{':
-		dst = append(dst, `{"M":{`...)
-		c := rawjson.At(plain)
-		for c.Enter('{'); c.More(); {
-			dst = append(append(rawjson.Comma(dst), c.Name()...), ':')
-			dst = AppendTyped(dst, c.Value())
-		}
-		return append(dst, "}}"...)
+		return append(AppendTypedItem(append(dst, `{"M":`...), plain), '}')
 	case '[':
 		dst = append(dst, `{"L":[`...)
 		for element := range rawjson.Elements(plain) {
-			dst = AppendTyped(rawjson.Comma(dst), element)
+			dst = appendTyped(rawjson.Comma(dst), element)
 		}
 		return append(dst, "]}"...)
 	case '"':

@@ -1,6 +1,7 @@
 package payload
 
 import (
+	"bufio"
 	"bytes"
 	"fmt"
 	"io"
@@ -33,4 +34,24 @@ func (g *Gunzipper) Expand(data []byte) ([]byte, error) {
 		return nil, fmt.Errorf("gzip expands past the limit of %d MiB for one record", limits.Expanded>>20)
 	}
 	return g.expanded.Bytes(), nil
+}
+
+// Unzipped returns a stream's contents, expanded if it is gzip.
+func Unzipped(stream io.Reader) (io.Reader, error) {
+	buffered := bufio.NewReaderSize(stream, 64<<10)
+	if head, _ := buffered.Peek(2); IsGzip(head) {
+		return gzip.NewReader(buffered)
+	}
+	return buffered, nil
+}
+
+// Lines returns a scanner over the lines of a stream that may be gzip. A line may be as long as a record.
+func Lines(stream io.Reader) (*bufio.Scanner, error) {
+	text, err := Unzipped(stream)
+	if err != nil {
+		return nil, err
+	}
+	lines := bufio.NewScanner(text)
+	lines.Buffer(make([]byte, 256<<10), limits.Expanded)
+	return lines, nil
 }

@@ -2,6 +2,8 @@
 // form may gain fields but never change one.
 package record
 
+import "github.com/tailrace-dev/tailrace/internal/rawjson"
+
 // State says how much of the chain a record has been through, so that no part is applied twice.
 type State string
 
@@ -52,6 +54,17 @@ type Origin struct {
 	Export string   `json:"export,omitempty"`
 	Table  string   `json:"table,omitempty"`
 	Keys   []string `json:"keys,omitempty"`
+}
+
+// FromStream returns one element of a Lambda event's Records as a record.
+func FromStream(data []byte) Record { return Record{State: Raw, Format: StreamRecord, Data: data} }
+
+// SequenceNumber returns the JSON string by which Lambda knows such an element, or nil.
+func SequenceNumber(data []byte) []byte {
+	if number := rawjson.Get(data, "dynamodb", "SequenceNumber"); number != nil {
+		return number
+	}
+	return rawjson.Get(data, "kinesis", "sequenceNumber")
 }
 
 // AppendSeq appends a sequence number as a JSON string, zero-padded so that it sorts as text.

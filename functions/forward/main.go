@@ -1,0 +1,6 @@
+// Command forward is the Lambda function that takes a stream's records to Firehose as packed lines.
+package main
+
+import "github.com/tailrace-dev/tailrace/internal/handler"
+
+func main() { handler.Start(nil) }

@@ -1,0 +1,6 @@
+// Command transform is the Lambda function that Firehose calls to frame lines and run the steps.
+package main
+
+import "github.com/tailrace-dev/tailrace/internal/handler"
+
+func main() { handler.Start(nil) }

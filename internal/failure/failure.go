@@ -1,0 +1,167 @@
+// Package failure reads every kind of object in which a record waits for replay: our quarantine
+// entries, the batches that Lambda gave up on, and Firehose's error objects.
+package failure
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"strings"
+
+	"github.com/tailrace-dev/tailrace/internal/payload"
+	"github.com/tailrace-dev/tailrace/internal/rawjson"
+	"github.com/tailrace-dev/tailrace/internal/record"
+	"github.com/tailrace-dev/tailrace/internal/wiring"
+)
+
+// Version is the format of the quarantine entries that this code writes.
+const Version = 1
+
+// Entry is one line of a quarantine object.
+type Entry struct {
+	Version int `json:"version"`
+	// Reason may quote values from the record.
+	Reason string      `json:"reason"`
+	Time   record.Time `json:"quarantinedAt"`
+	record.Record
+}
+
+// Kind is a kind of failure object.
+type Kind string
+
+// The kinds.
+const (
+	Quarantined  Kind = "quarantined lines"
+	LambdaBatch  Kind = "batches that Lambda gave up on"
+	NotProcessed Kind = "records that Firehose could not transform"
+	NotIndexed   Kind = "events that Splunk did not take"
+)
+
+// KindOf tells an object's kind from its key.
+func KindOf(key string) Kind {
+	switch {
+	case strings.Contains(key, wiring.LakeErrors+"splunk-failed/"):
+		return NotIndexed
+	case strings.Contains(key, wiring.LakeErrors):
+		return NotProcessed
+	case strings.HasPrefix(key, wiring.QuarantineBatches):
+		return LambdaBatch
+	}
+	return Quarantined
+}
+
+// Read yields an object's entries, and ends after the first error. What Firehose could not
+// transform has an empty State: that depends on who put it there.
+func Read(kind Kind, object io.Reader) iter.Seq2[Entry, error] {
+	return func(yield func(Entry, error) bool) {
+		object, err := payload.Unzipped(object) // Firehose compresses its errors as it does its data
+		if err != nil {
+			yield(Entry{}, err)
+			return
+		}
+		for documents := json.NewDecoder(object); ; {
+			entries, err := next(kind, documents)
+			if errors.Is(err, io.EOF) {
+				return
+			} else if err != nil {
+				yield(Entry{}, err)
+				return
+			}
+			for _, entry := range entries {
+				if !yield(entry, nil) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func next(kind Kind, documents *json.Decoder) ([]Entry, error) {
+	switch kind {
+	case Quarantined:
+		return quarantined(documents)
+	case LambdaBatch:
+		return lambdaBatch(documents)
+	default:
+		return firehoseError(documents, kind)
+	}
+}
+
+func quarantined(documents *json.Decoder) ([]Entry, error) {
+	var entry Entry
+	if err := documents.Decode(&entry); err != nil {
+		return nil, err
+	}
+	if _, err := rawjson.First(entry.Data); err != nil && entry.Format == record.StreamRecord { // it may have been edited
+		return nil, fmt.Errorf("a quarantined stream record is %w", rawjson.ErrSyntax)
+	}
+	if entry.Version != Version {
+		return nil, fmt.Errorf("a quarantine entry has version %d, and this release reads version %d", entry.Version, Version)
+	}
+	return []Entry{entry}, nil
+}
+
+func lambdaBatch(documents *json.Decoder) (entries []Entry, err error) {
+	var object struct {
+		RequestContext struct{ Condition string }
+		Payload        json.RawMessage
+	}
+	if err := documents.Decode(&object); err != nil {
+		return nil, err
+	}
+	// The event is documented as a string of JSON, and has been seen as an object.
+	event := []byte(object.Payload)
+	if rawjson.IsString(event) {
+		event = rawjson.Text(event)
+	}
+	if event, err = rawjson.First(rawjson.TrimSpace(event)); err == nil {
+		for data := range rawjson.Elements(rawjson.Get(event, "Records")) {
+			entries = append(entries, Entry{Reason: object.RequestContext.Condition, Record: record.FromStream(data)})
+		}
+	}
+	if len(entries) == 0 {
+		return nil, errors.New("the object holds no records, only their place in the stream; see the runbook")
+	}
+	return entries, nil
+}
+
+func firehoseError(documents *json.Decoder, kind Kind) ([]Entry, error) {
+	var line struct {
+		ErrorCode, LastErrorCode string
+		ArrivalTimestamp         json.RawMessage
+		RawData                  *[]byte
+	}
+	if err := documents.Decode(&line); err != nil {
+		return nil, err
+	}
+	if line.RawData == nil {
+		return nil, errors.New("a line of a Firehose error object has no rawData")
+	}
+	entry := Entry{Reason: cmp.Or(line.ErrorCode, line.LastErrorCode), Record: record.Record{Data: *line.RawData}}
+	entry.Origin.Time, _ = record.ParseTime(line.ArrivalTimestamp, record.Milliseconds)
+	if kind == NotIndexed && isEnvelope(entry.Data) {
+		entry.State = record.Finished
+	}
+	return []Entry{entry}, nil
+}
+
+// isEnvelope guards the belief, which AWS does not document, that what Splunk refused is stored as
+// it was after the transform.
+func isEnvelope(data []byte) bool {
+	line, _, ended := bytes.Cut(data, []byte("\n"))
+	if !ended || rawjson.Check(line) != nil {
+		return false
+	}
+	for name := range rawjson.Members(line) {
+		switch string(name) {
+		case "time", "host", "source", "sourcetype", "index", "event":
+		default:
+			return false
+		}
+	}
+	return rawjson.IsObject(rawjson.Get(line, "event"))
+}

@@ -1,0 +1,156 @@
+package sink
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"hash"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/klauspost/compress/gzip"
+
+	"github.com/tailrace-dev/tailrace/internal/failure"
+	"github.com/tailrace-dev/tailrace/internal/record"
+	"github.com/tailrace-dev/tailrace/internal/wiring"
+)
+
+// Bucket is a place to put objects.
+type Bucket struct {
+	// Client is called at the first write. Most invocations never make one.
+	Client func() *s3.Client
+	Name   string
+	Prefix string
+}
+
+func (b Bucket) put(ctx context.Context, folder, name string, body []byte) error {
+	key := b.Prefix + folder + time.Now().UTC().Format(wiring.DayLayout) + "/" + name
+	_, err := b.Client().PutObject(ctx, &s3.PutObjectInput{Bucket: &b.Name, Key: aws.String(key), Body: bytes.NewReader(body)})
+	if err != nil {
+		return fmt.Errorf("write s3://%s/%s: %w", b.Name, key, err)
+	}
+	return nil
+}
+
+// lakeObjectSize bounds memory. It counts compressed bytes.
+const lakeObjectSize = 16 << 20
+
+// Lake writes finished lines straight into the lake, as Firehose would have.
+type Lake struct {
+	Backlog
+	// Written counts the lines that are in the lake.
+	Written int
+
+	bucket Bucket
+	lines  int
+	name   hash.Hash
+	body   bytes.Buffer
+	zip    *gzip.Writer
+}
+
+// NewLake returns an empty sink.
+func NewLake(bucket Bucket) *Lake { return &Lake{bucket: bucket, name: sha256.New()} }
+
+// Reset empties the sink.
+func (l *Lake) Reset() {
+	l.Backlog, l.Written, l.lines = Backlog{}, 0, 0
+	l.name.Reset()
+}
+
+// From says where the next lines come from. An object is named for its lines and their source, so
+// a retry overwrites it while equal lines from another source do not.
+func (l *Lake) From(source []byte) { l.name.Write(source) }
+
+// Add takes one line.
+func (l *Lake) Add(ctx context.Context, line []byte, record int) {
+	if l.hold(record); l.err != nil {
+		return
+	}
+	if l.lines == 0 {
+		if l.body.Reset(); l.zip == nil {
+			l.zip, _ = gzip.NewWriterLevel(nil, gzip.DefaultCompression)
+		}
+		l.zip.Reset(&l.body)
+	}
+	l.name.Write(line)
+	// Writes to memory cannot fail.
+	_, _ = l.zip.Write(line)
+	_, _ = l.zip.Write([]byte{'\n'})
+	if l.lines++; l.body.Len() >= lakeObjectSize {
+		l.Flush(ctx)
+	}
+}
+
+// Flush writes what is buffered as one object.
+func (l *Lake) Flush(ctx context.Context) {
+	if l.err != nil || l.lines == 0 {
+		return
+	}
+	_ = l.zip.Close()
+	name := "tailrace-" + hex.EncodeToString(l.name.Sum(nil)[:20]) + wiring.Extension
+	if l.err = l.bucket.put(ctx, wiring.LakeData, name, l.body.Bytes()); l.err == nil {
+		l.Written, l.lines, l.pending = l.Written+l.lines, 0, false
+	}
+}
+
+// quarantineObjectSize bounds memory. Below it, an invocation writes one object.
+const quarantineObjectSize = 16 << 20
+
+// Quarantine keeps refused records with their reasons, one entry a line.
+type Quarantine struct {
+	Backlog
+	// Written counts the entries that are stored.
+	Written int
+
+	bucket  Bucket
+	body    bytes.Buffer
+	entries []heldEntry
+}
+
+type heldEntry struct{ record, start int }
+
+// NewQuarantine returns an empty sink.
+func NewQuarantine(bucket Bucket) *Quarantine { return &Quarantine{bucket: bucket} }
+
+// Reset empties the sink.
+func (q *Quarantine) Reset() { *q = Quarantine{bucket: q.bucket} }
+
+// Add takes one refused record, or part of one.
+func (q *Quarantine) Add(ctx context.Context, refused record.Record, reason string, index int) {
+	if q.hold(index); q.err != nil {
+		return
+	}
+	q.entries = append(q.entries, heldEntry{index, q.body.Len()})
+	encoder := json.NewEncoder(&q.body)
+	encoder.SetEscapeHTML(false)
+	q.err = encoder.Encode(failure.Entry{Version: failure.Version, Reason: reason, Time: record.TimeOf(time.Now()), Record: refused})
+	if q.body.Len() >= quarantineObjectSize {
+		q.Flush(ctx)
+	}
+}
+
+// Forget drops the unwritten entries of the records from index on, which will be sent again.
+func (q *Quarantine) Forget(index int) {
+	for n := len(q.entries); n > 0 && q.entries[n-1].record >= index; n-- {
+		q.body.Truncate(q.entries[n-1].start)
+		q.entries = q.entries[:n-1]
+	}
+	q.pending = q.pending && q.first < index
+}
+
+// Flush writes what is buffered as one object.
+func (q *Quarantine) Flush(ctx context.Context) {
+	if q.err != nil || len(q.entries) == 0 {
+		return
+	}
+	name := time.Now().UTC().Format("150405-") + rand.Text() + ".ndjson"
+	if q.err = q.bucket.put(ctx, wiring.QuarantineLines, name, q.body.Bytes()); q.err == nil {
+		q.Written, q.entries, q.pending = q.Written+len(q.entries), q.entries[:0], false
+		q.body.Reset()
+	}
+}

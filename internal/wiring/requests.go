@@ -1,0 +1,110 @@
+package wiring
+
+import (
+	"encoding/json"
+
+	"github.com/tailrace-dev/tailrace/internal/record"
+)
+
+// Request is what the command asks of a deployed function. It carries pointers, never data, so
+// that records stay in the account and no payload limit applies to them.
+type Request struct {
+	Replay   *ReplayRequest   `json:"tailraceReplay,omitempty"`
+	Backfill *BackfillRequest `json:"tailraceBackfill,omitempty"`
+}
+
+// RequestMark is how every [Request]'s only member begins.
+const RequestMark = `"tailrace`
+
+// ReplayRequest asks for one failure object to be redelivered.
+type ReplayRequest struct {
+	Bucket string `json:"bucket"`
+	Key    string `json:"key"`
+	// DeliveryStream is given here because transform cannot have it in its environment: the stream refers to transform.
+	DeliveryStream string `json:"stream"`
+	DryRun         bool   `json:"dryRun,omitempty"`
+}
+
+// ReplayResponse says what became, or would become, of the object's entries.
+type ReplayResponse struct {
+	Entries int `json:"entries"`
+	Counts
+	// Reasons counts why the entries were set aside, and Remaining why some still cannot go on.
+	Reasons   map[string]int `json:"reasons,omitempty"`
+	Remaining map[string]int `json:"remaining,omitempty"`
+	// Settled says that every entry is now delivered, filtered or in a new quarantine object, so this one can go.
+	Settled bool `json:"settled"`
+}
+
+// BackfillRequest asks for one file of an export to be written to the lake.
+type BackfillRequest struct {
+	Key    string        `json:"key"`
+	Origin record.Origin `json:"origin"`
+	// Skip is how many items earlier calls got through.
+	Skip int `json:"skip,omitempty"`
+}
+
+// BackfillResponse says how far the file got.
+type BackfillResponse struct {
+	// Items counts the skipped ones too.
+	Items int `json:"items"`
+	Counts
+	// Done is false if the function ran short of time.
+	Done bool `json:"done"`
+}
+
+// Counts is what became of some records.
+type Counts struct {
+	Lines       int `json:"lines"`
+	Filtered    int `json:"filtered"`
+	Quarantined int `json:"quarantined"`
+}
+
+// Add adds other to c.
+func (c *Counts) Add(other Counts) {
+	c.Lines += other.Lines
+	c.Filtered += other.Filtered
+	c.Quarantined += other.Quarantined
+}
+
+// ObjectCreated is the part of S3's event on EventBridge that load reads.
+type ObjectCreated struct {
+	Detail struct {
+		Object struct {
+			Key string `json:"key"`
+		} `json:"object"`
+	} `json:"detail"`
+}
+
+// QueueEvent is the part of an SQS event that load reads.
+type QueueEvent struct {
+	Records []QueueMessage `json:"Records"`
+}
+
+// QueueMessage has an [ObjectCreated] for its body.
+type QueueMessage struct {
+	ID   string `json:"messageId"`
+	Body string `json:"body"`
+}
+
+// NewQueueEvent announces lake objects as EventBridge and the queue would. Each key is its message's id.
+func NewQueueEvent(keys ...string) (event QueueEvent) {
+	for _, key := range keys {
+		var created ObjectCreated
+		created.Detail.Object.Key = key
+		body, _ := json.Marshal(created)
+		event.Records = append(event.Records, QueueMessage{key, string(body)})
+	}
+	return event
+}
+
+// QueueResponse names the messages to deliver again.
+type QueueResponse struct {
+	Failures []QueueFailure `json:"batchItemFailures"`
+}
+
+// QueueFailure is one such message. Only the command reads its cause.
+type QueueFailure struct {
+	ID    string `json:"itemIdentifier"`
+	Cause string `json:"cause,omitempty"`
+}

@@ -1,0 +1,138 @@
+// Package wiring is the contract between the constructs, the functions and the command: names of
+// environment variables, folders and files, and the requests that pass between them.
+package wiring
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/tailrace-dev/tailrace/constructs/config"
+)
+
+// Module is this module's path.
+const Module = "github.com/tailrace-dev/tailrace"
+
+// CDK context keys.
+const (
+	// ContextConfig names the config file.
+	ContextConfig = "config"
+	// ContextHost builds the functions for this machine, to be run and not deployed.
+	ContextHost = "tailrace:host"
+	// ContextPostgres adds the load function to a pipeline that has none, for run --postgres.
+	ContextPostgres = "tailrace:postgres"
+)
+
+// Environment variables. They hold only names and ARNs.
+const (
+	EnvLakeBucket       = "TAILRACE_LAKE_BUCKET"
+	EnvLakePrefix       = "TAILRACE_LAKE_PREFIX"
+	EnvQuarantineBucket = "TAILRACE_QUARANTINE_BUCKET"
+	EnvHashSecret       = "TAILRACE_HASH_SECRET"
+	EnvDatabaseSecret   = "TAILRACE_DATABASE_SECRET"
+	EnvDatabaseHost     = "TAILRACE_DATABASE_HOST"
+	EnvDatabasePort     = "TAILRACE_DATABASE_PORT"
+	EnvDatabaseName     = "TAILRACE_DATABASE_NAME"
+)
+
+// EnvDeliveryStream names the variable that holds forward's delivery stream. CloudFormation changes
+// a function's environment and its code in two calls. With a name for each kind of stream, old code
+// that meets a new stream fails to start, and is retried, instead of sending it the wrong lines.
+func EnvDeliveryStream(chain config.Chain) string {
+	name := "TAILRACE_STREAM"
+	if chain.RunStepsIn == config.InForwarder {
+		name += "_FINISHED"
+	}
+	if chain.Splunk != nil {
+		name += "_SPLUNK"
+	}
+	return name
+}
+
+// Folders in the lake's bucket, below its prefix. A day's folder is named by DayLayout.
+const (
+	LakeData   = "data/"
+	LakeErrors = "errors/"
+	DayLayout  = "2006-01-02"
+	Extension  = ".json.gz"
+)
+
+// Folders in the quarantine bucket.
+const (
+	QuarantineLines = "lines/"
+	// QuarantineBatches is where Lambda puts what a mapping gave up on.
+	QuarantineBatches = "aws/lambda/"
+	QuarantineExports = "exports/"
+)
+
+// The embedded metrics, by the dimension FunctionName.
+const (
+	MetricNamespace   = "tailrace"
+	MetricRecordsIn   = "RecordsIn"
+	MetricLinesOut    = "LinesOut"
+	MetricFiltered    = "Filtered"
+	MetricQuarantined = "Quarantined"
+	MetricNULs        = "NULsReplaced"
+)
+
+// Role is a function's job.
+type Role string
+
+// The roles, which are also the folders under functions/.
+const (
+	Forward   Role = "forward"
+	Transform Role = "transform"
+	Backfill  Role = "backfill"
+	Load      Role = "load"
+)
+
+// SettingsFile lies beside bootstrap, inside the asset's hash. The environment could not hold it:
+// its limit is 4 KB, and is found only on deployment.
+const SettingsFile = "tailrace.json"
+
+// Settings is the contents of [SettingsFile].
+type Settings struct {
+	Role  Role         `json:"role"`
+	Chain config.Chain `json:"chain"`
+	// For load.
+	Schema  string          `json:"schema,omitempty"`
+	Columns []config.Column `json:"columns,omitempty"`
+}
+
+// SeesRaw reports whether the function is the first to see its records, and so redacts them.
+func (s Settings) SeesRaw() bool {
+	return s.Role != Transform || s.Chain.Source == config.FromProducers
+}
+
+// ReadSettings reads the settings of the function whose code is in dir.
+func ReadSettings(dir string) (settings Settings, err error) {
+	text, err := os.ReadFile(filepath.Join(dir, SettingsFile))
+	if err == nil {
+		err = json.Unmarshal(text, &settings)
+	}
+	if err != nil {
+		return settings, fmt.Errorf("read the function's settings: %w", err)
+	}
+	return settings, nil
+}
+
+// ManifestDescription marks the stack output that holds a [Manifest].
+const ManifestDescription = "Read by the tailrace command"
+
+// Manifest tells the command where one pipeline's parts are, in a deployed stack or a local run.
+type Manifest struct {
+	Name           string `json:"name"`
+	Lake           string `json:"lake"`
+	Prefix         string `json:"prefix,omitempty"`
+	Quarantine     string `json:"quarantine"`
+	DeliveryStream string `json:"stream"`
+	// Entry is the first function that sees a record. It serves replay.
+	Entry    string `json:"entry"`
+	Backfill string `json:"backfill,omitempty"`
+	Load     string `json:"load,omitempty"`
+	Mapping  string `json:"mapping,omitempty"`
+	// Source is the stream's ARN.
+	Source string `json:"source,omitempty"`
+	Key    string `json:"key,omitempty"`
+}
