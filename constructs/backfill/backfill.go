@@ -1,0 +1,39 @@
+// Package backfill is the function that writes a table's export to the lake as snapshot lines. It
+// runs only when the tailrace backfill command calls it.
+package backfill
+
+import (
+	"github.com/aws/aws-cdk-go/awscdk/v2/awscloudwatch"
+	"github.com/aws/constructs-go/constructs/v10"
+
+	"github.com/tailrace-dev/tailrace/constructs/function"
+	"github.com/tailrace-dev/tailrace/constructs/internal/check"
+	"github.com/tailrace-dev/tailrace/internal/wiring"
+)
+
+// Props configures a [Backfill].
+type Props = function.Props
+
+// Backfill reads exports from the quarantine bucket.
+type Backfill struct {
+	constructs.Construct
+	Function *function.Function
+}
+
+// New defines the function.
+func New(scope constructs.Construct, id string, props *Props) *Backfill {
+	b := &Backfill{}
+	constructs.NewConstruct_Override(b, scope, &id)
+	p := check.Props(props).WithDefaults(b)
+	if !p.Chain.FromTable() || p.Chain.Splunk != nil {
+		check.Failf(b, "Chain", "backfill takes a table to the lake; it serves neither other sources nor Splunk")
+	}
+	b.Function = function.New(b, wiring.Backfill, p)
+	p.Quarantine.GrantReadExports(b.Function.Lambda)
+	return b
+}
+
+// MetricSnapshots counts the lines that the function has written.
+func (b *Backfill) MetricSnapshots(options *awscloudwatch.MetricOptions) awscloudwatch.Metric {
+	return b.Function.MetricLinesOut(options)
+}

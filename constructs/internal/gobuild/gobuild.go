@@ -1,0 +1,52 @@
+// Package gobuild compiles Lambda functions during synth, with the Go toolchain and no container.
+package gobuild
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"sync"
+)
+
+// Target is a main package, by import path or relative to the working directory, and its platform.
+type Target struct{ Package, OS, Arch string }
+
+var builds sync.Map
+
+// Binary returns a target's executable, which it builds once for each process. The bytes do not
+// depend on the directory, the commit or the time.
+func Binary(target Target) ([]byte, error) {
+	once, _ := builds.LoadOrStore(target, sync.OnceValues(target.build))
+	return once.(func() ([]byte, error))()
+}
+
+func (t Target) build() ([]byte, error) {
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		return nil, err
+	}
+	project, err := os.Getwd()
+	if err != nil {
+		return nil, err
+	}
+	// With the same output path each time, go build finds an unchanged binary and skips the link.
+	dir := filepath.Join(cache, "tailrace", fmt.Sprintf("%.12x", sha256.Sum256(fmt.Append(nil, project, t))))
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return nil, err
+	}
+	output := filepath.Join(dir, "bootstrap")
+	build := exec.Command("go", "build", "-trimpath", "-buildvcs=false", "-tags=lambda.norpc", "-ldflags=-s -w", "-o", output, t.Package)
+	// Linking beside the output makes its arrival a rename, which a second synth cannot see half of.
+	build.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+t.OS, "GOARCH="+t.Arch, "GOTMPDIR="+dir)
+	if said, err := build.CombinedOutput(); err != nil {
+		return nil, fmt.Errorf("go build %s: %w\n%s", t.Package, err, bytes.TrimSpace(said))
+	}
+	binary, err := os.ReadFile(output)
+	if bytes.HasPrefix(binary, []byte("!<arch>")) {
+		return nil, fmt.Errorf("%s is not a main package", t.Package)
+	}
+	return binary, err
+}

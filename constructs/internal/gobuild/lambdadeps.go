@@ -1,0 +1,12 @@
+//go:build lambdadeps
+
+package gobuild
+
+// This file is never built. Its imports make go mod tidy and go mod vendor keep the functions and
+// their dependencies in a module that uses the constructs.
+import (
+	_ "github.com/tailrace-dev/tailrace/functions/backfill"
+	_ "github.com/tailrace-dev/tailrace/functions/forward"
+	_ "github.com/tailrace-dev/tailrace/functions/load"
+	_ "github.com/tailrace-dev/tailrace/functions/transform"
+)

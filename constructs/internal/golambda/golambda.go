@@ -1,0 +1,88 @@
+// Package golambda defines a Go function with a role and a log group of its own.
+package golambda
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+
+	"github.com/aws/aws-cdk-go/awscdk/v2"
+	"github.com/aws/aws-cdk-go/awscdk/v2/awsiam"
+	"github.com/aws/aws-cdk-go/awscdk/v2/awslambda"
+	"github.com/aws/aws-cdk-go/awscdk/v2/awslogs"
+	"github.com/aws/aws-cdk-go/awscdk/v2/awss3assets"
+	"github.com/aws/constructs-go/constructs/v10"
+	"github.com/aws/jsii-runtime-go"
+
+	"github.com/tailrace-dev/tailrace/constructs/config"
+	"github.com/tailrace-dev/tailrace/constructs/internal/check"
+	"github.com/tailrace-dev/tailrace/constructs/internal/gobuild"
+	"github.com/tailrace-dev/tailrace/constructs/internal/grant"
+	"github.com/tailrace-dev/tailrace/internal/wiring"
+)
+
+// NewLogGroup makes a log group that expires, and goes with its stack. Logs hold no record contents.
+func NewLogGroup(scope constructs.Construct) awslogs.LogGroup {
+	return awslogs.NewLogGroup(scope, jsii.String("Logs"), &awslogs.LogGroupProps{
+		Retention: awslogs.RetentionDays_ONE_MONTH, RemovalPolicy: awscdk.RemovalPolicy_DESTROY,
+	})
+}
+
+// Flag reports whether a context key is set to true, as text or as a boolean.
+func Flag(scope constructs.Construct, key string) bool {
+	return fmt.Sprint(scope.Node().TryGetContext(&key)) == "true"
+}
+
+// New makes the function that the settings describe. It fills in props' code, runtime, role and logs.
+func New(scope constructs.Construct, settings wiring.Settings, props awslambda.FunctionProps) awslambda.Function {
+	props.Role = awsiam.NewRole(scope, jsii.String("Role"), &awsiam.RoleProps{
+		AssumedBy: awsiam.NewServicePrincipal(jsii.String("lambda.amazonaws.com"), nil),
+	})
+	logs := NewLogGroup(scope)
+	grant.On(props.Role, logs.LogGroupArn(), "logs:CreateLogStream", "logs:PutLogEvents")
+	props.LogGroup, props.LoggingFormat = logs, awslambda.LoggingFormat_JSON
+	props.Runtime, props.Handler = awslambda.Runtime_PROVIDED_AL2023(), jsii.String("bootstrap")
+	props.Description = jsii.String("tailrace " + string(settings.Role))
+	if props.Architecture == nil {
+		props.Architecture = awslambda.Architecture_ARM_64()
+	}
+
+	// CDK copies the directory into the assembly while it constructs the function.
+	dir, err := os.MkdirTemp("", "tailrace-asset-")
+	if err != nil {
+		panic(err)
+	}
+	defer os.RemoveAll(dir)
+	hash, err := stage(scope, dir, settings, *props.Architecture.Name())
+	if err != nil {
+		check.Report(scope, config.Problems{{Message: err.Error()}})
+	}
+	props.Code = awslambda.Code_FromAsset(&dir, &awss3assets.AssetOptions{AssetHash: &hash, AssetHashType: awscdk.AssetHashType_CUSTOM})
+	return awslambda.NewFunction(scope, jsii.String("Function"), &props)
+}
+
+// stage writes the binary and its settings, and returns a hash of exactly those bytes.
+func stage(scope constructs.Construct, dir string, settings wiring.Settings, architecture string) (hash string, err error) {
+	target := gobuild.Target{Package: wiring.Module + "/functions/" + string(settings.Role), OS: "linux", Arch: "arm64"}
+	if settings.Role != wiring.Load {
+		target.Package = cmp.Or(settings.Chain.GoTransform, target.Package)
+	}
+	if Flag(scope, wiring.ContextHost) {
+		target.OS, target.Arch = runtime.GOOS, runtime.GOARCH
+	} else if architecture == "x86_64" {
+		target.Arch = "amd64"
+	}
+	var binary []byte
+	if *awscdk.Stack_Of(scope).BundlingRequired() { // false in unit tests, and for cdk destroy and cdk ls
+		binary, err = gobuild.Binary(target)
+	}
+	text, jsonErr := json.Marshal(settings)
+	return fmt.Sprintf("%x%x", sha256.Sum256(binary), sha256.Sum256(text)), errors.Join(err, jsonErr,
+		os.WriteFile(filepath.Join(dir, "bootstrap"), binary, 0o755),
+		os.WriteFile(filepath.Join(dir, wiring.SettingsFile), text, 0o644))
+}

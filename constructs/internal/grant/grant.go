@@ -1,0 +1,47 @@
+// Package grant adds exact statements to a grantee's own policy. CDK's grant methods give more than
+// is used, and some edit the resource's policy, which ties two stacks into a cycle.
+package grant
+
+import (
+	"github.com/aws/aws-cdk-go/awscdk/v2"
+	"github.com/aws/aws-cdk-go/awscdk/v2/awsiam"
+	"github.com/aws/aws-cdk-go/awscdk/v2/awskms"
+	"github.com/aws/aws-cdk-go/awscdk/v2/awssecretsmanager"
+	"github.com/aws/constructs-go/constructs/v10"
+	"github.com/aws/jsii-runtime-go"
+)
+
+// Conditions maps an operator to condition keys and their values.
+type Conditions = map[string]*map[string]any
+
+// On allows the actions on one resource.
+func On(grantee awsiam.IGrantable, arn *string, actions ...string) awsiam.Grant {
+	return When(grantee, arn, nil, actions...)
+}
+
+// When is [On] under conditions.
+func When(grantee awsiam.IGrantable, arn *string, conditions Conditions, actions ...string) awsiam.Grant {
+	options := &awsiam.GrantOnPrincipalOptions{Grantee: grantee, ResourceArns: &[]*string{arn}, Actions: jsii.Strings(actions...)}
+	if conditions != nil {
+		options.Conditions = &conditions
+	}
+	return awsiam.Grant_AddToPrincipal(options)
+}
+
+// KeyVia allows the actions on a key, if there is one, only through a service in scope's Region.
+func KeyVia(scope constructs.IConstruct, grantee awsiam.IGrantable, key awskms.IKey, service string, actions ...string) {
+	if key != nil {
+		via := service + "." + *awscdk.Stack_Of(scope).Region() + ".amazonaws.com"
+		When(grantee, key.KeyArn(), Conditions{"StringEquals": {"kms:ViaService": via}}, actions...)
+	}
+}
+
+// Secret allows a secret's value to be read.
+func Secret(scope constructs.IConstruct, grantee awsiam.IGrantable, secret awssecretsmanager.ISecret) awsiam.Grant {
+	KeyVia(scope, grantee, secret.EncryptionKey(), "secretsmanager", "kms:Decrypt")
+	arn := secret.SecretFullArn()
+	if arn == nil { // imported by name, without the suffix that Secrets Manager adds
+		arn = jsii.String(*secret.SecretArn() + "-??????")
+	}
+	return On(grantee, arn, "secretsmanager:GetSecretValue")
+}

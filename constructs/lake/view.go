@@ -1,0 +1,42 @@
+package lake
+
+import (
+	"github.com/aws/constructs-go/constructs/v10"
+
+	"github.com/tailrace-dev/tailrace/constructs/config"
+	"github.com/tailrace-dev/tailrace/constructs/internal/check"
+)
+
+// View is a lake as a SQL engine sees it.
+type View struct {
+	// Lake holds the lines. Default: a new one.
+	Lake *Lake
+	// Chain is what wrote them. Default: a table's changes, unchanged.
+	Chain config.Chain
+	// Columns adds typed columns. Default: none.
+	Columns []config.Column
+}
+
+// WithDefaults makes in scope what the view leaves out, and fails synth if the view could be wrong.
+func (v View) WithDefaults(scope constructs.Construct) View {
+	if v.Lake == nil {
+		v.Lake = New(scope, "Lake", nil)
+	}
+	if v.Chain.Source == "" && v.Chain.ViewType == "" {
+		v.Chain.ViewType = config.NewAndOldImages
+	}
+	check.Report(scope, v.Problems())
+	// Later, because a lifecycle rule can be added to the bucket at any time.
+	check.Later(scope, func() (p config.Problems) {
+		if v.Chain.Keyed() && v.Lake.Expires() {
+			p.Addf("Lake", "a lifecycle rule expires or archives the lake, and %s", config.ExpiryProblem)
+		}
+		return p
+	})
+	return v
+}
+
+// Problems returns the mistakes in the chain and the columns.
+func (v View) Problems() config.Problems {
+	return append(v.Chain.CheckSQL(), config.CheckColumns(v.Columns)...)
+}

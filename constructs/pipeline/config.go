@@ -1,0 +1,153 @@
+package pipeline
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/aws/aws-cdk-go/awscdk/v2"
+	"github.com/aws/aws-cdk-go/awscdk/v2/awsdynamodb"
+	"github.com/aws/aws-cdk-go/awscdk/v2/awsec2"
+	"github.com/aws/aws-cdk-go/awscdk/v2/awskinesis"
+	"github.com/aws/aws-cdk-go/awscdk/v2/awskms"
+	"github.com/aws/aws-cdk-go/awscdk/v2/awslambda"
+	"github.com/aws/aws-cdk-go/awscdk/v2/awss3"
+	"github.com/aws/aws-cdk-go/awscdk/v2/awssecretsmanager"
+	"github.com/aws/aws-cdk-go/awscdk/v2/awssns"
+	"github.com/aws/constructs-go/constructs/v10"
+	"github.com/aws/jsii-runtime-go"
+
+	"github.com/tailrace-dev/tailrace/constructs/athena"
+	"github.com/tailrace-dev/tailrace/constructs/config"
+	"github.com/tailrace-dev/tailrace/constructs/delivery"
+	"github.com/tailrace-dev/tailrace/constructs/postgres"
+	"github.com/tailrace-dev/tailrace/constructs/quicksight"
+	"github.com/tailrace-dev/tailrace/constructs/source"
+)
+
+// PropsFrom returns the props that a checked config stands for. The resources that it names by ARN
+// are imported under a construct with the id given.
+func PropsFrom(scope constructs.Construct, id string, c *config.Config) *Props {
+	im := importer{constructs.NewConstruct(scope, &id)}
+	p := &Props{
+		Redact: c.Redact, Steps: c.Steps, GoTransform: c.GoTransform, RunStepsIn: c.RunStepsIn, Columns: c.Columns,
+		Key:    im.key("Key", c.KMSKeyARN),
+		Memory: given(awscdk.Size_Mebibytes, c.Tuning.MemoryMB),
+	}
+	p.BatchSize, p.BatchWindow = c.Tuning.BatchSize, given(awscdk.Duration_Seconds, c.Tuning.BatchWindowSeconds)
+	p.Buffering = delivery.Buffering{
+		BufferSize:     given(awscdk.Size_Mebibytes, c.Tuning.BufferMB),
+		BufferInterval: given(awscdk.Duration_Seconds, c.Tuning.BufferSeconds),
+		ThroughputHint: given(awscdk.Size_Mebibytes, c.Tuning.ThroughputMBs),
+	}
+	if c.Architecture == "x86_64" {
+		p.Architecture = awslambda.Architecture_X86_64()
+	}
+	if c.AlarmTopicARN != "" {
+		p.AlarmTopic = awssns.Topic_FromTopicArn(im.scope, jsii.String("Topic"), &c.AlarmTopicARN)
+	}
+	switch s := c.Source; {
+	case s.DynamoDB != nil:
+		p.Table = im.table(s.DynamoDB)
+	case s.Kinesis != nil:
+		p.Kinesis = im.kinesis(s.Kinesis)
+	case s.Direct != nil:
+		p.Direct = &DirectProps{Payload: s.Direct.Payload}
+	}
+	if s3 := c.Destination.S3; s3 != nil {
+		if p.Lake.Prefix, p.Lake.ExpireAfter = s3.Prefix, given(awscdk.Duration_Days, s3.ExpireAfterDays); s3.Bucket != "" {
+			p.Lake.Bucket = awss3.Bucket_FromBucketName(im.scope, jsii.String("Lake"), &s3.Bucket)
+		}
+	}
+	if s := c.Destination.Splunk; s != nil {
+		p.Splunk = &SplunkProps{delivery.Splunk{Endpoint: s.Endpoint, Token: im.secret("Token", s.TokenSecretARN, s.KMSKeyARN)}, s.SplunkEvent}
+	}
+	if c.Athena != nil {
+		p.Athena = &athena.Props{Database: c.Athena.Database, ScanLimit: given(awscdk.Size_Gibibytes, c.Athena.ScanLimitGB)}
+	}
+	if c.Postgres != nil {
+		p.Postgres = im.database(c.Postgres)
+	}
+	if c.QuickSight != nil {
+		p.QuickSight = &quicksight.Props{PrincipalArn: c.QuickSight.PrincipalARN, Over: c.QuickSight.Over}
+	}
+	return p
+}
+
+// given returns nil for zero, which leaves the default.
+func given[T any](unit func(*float64) T, amount int) (value T) {
+	if amount != 0 {
+		value = unit(jsii.Number(amount))
+	}
+	return value
+}
+
+type importer struct{ scope constructs.Construct }
+
+func (im importer) key(id, arn string) awskms.IKey {
+	if arn == "" {
+		return nil
+	}
+	return awskms.Key_FromKeyArn(im.scope, &id, &arn)
+}
+
+func (im importer) secret(id, arn, keyARN string) awssecretsmanager.ISecret {
+	return awssecretsmanager.Secret_FromSecretAttributes(im.scope, &id, &awssecretsmanager.SecretAttributes{
+		SecretCompleteArn: &arn, EncryptionKey: im.key(id+"Key", keyARN),
+	})
+}
+
+func (im importer) table(c *config.DynamoDB) *source.TableProps {
+	props := &source.TableProps{ViewType: awsdynamodb.StreamViewType(c.ViewType)}
+	if c.StreamARN != "" {
+		tableARN, _, _ := strings.Cut(c.StreamARN, "/stream/")
+		props.Table = awsdynamodb.Table_FromTableAttributes(im.scope, jsii.String("Table"), &awsdynamodb.TableAttributes{
+			TableArn: &tableARN, TableStreamArn: &c.StreamARN, EncryptionKey: im.key("TableKey", c.KMSKeyARN),
+		})
+		if c.PartitionKey == "" {
+			return props
+		}
+	}
+	attribute := func(name string, kind config.KeyType) *awsdynamodb.Attribute {
+		return &awsdynamodb.Attribute{Name: &name, Type: awsdynamodb.AttributeType(strings.ToUpper(string(cmp.Or(kind, "string"))))}
+	}
+	keys := c.Keys()
+	if props.PartitionKey = attribute(keys[0], c.PartitionKeyType); len(keys) > 1 {
+		props.SortKey = attribute(keys[1], c.SortKeyType)
+	}
+	return props
+}
+
+func (im importer) kinesis(c *config.Kinesis) *source.KinesisProps {
+	props := &source.KinesisProps{Payload: c.Payload, Retention: given(awscdk.Duration_Hours, c.RetentionHours)}
+	if c.StreamARN != "" {
+		props.Stream = awskinesis.Stream_FromStreamAttributes(im.scope, jsii.String("Stream"), &awskinesis.StreamAttributes{
+			StreamArn: &c.StreamARN, EncryptionKey: im.key("StreamKey", c.KMSKeyARN),
+		})
+	}
+	return props
+}
+
+func (im importer) database(c *config.Postgres) *postgres.Database {
+	// CDK wants to know each subnet's zone and route table, but only the endpoints use either.
+	var subnets []awsec2.ISubnet
+	for i, id := range c.SubnetIDs {
+		routeTable := "unknown"
+		if n := len(c.RouteTableIDs); n > 0 {
+			routeTable = c.RouteTableIDs[min(i, n-1)]
+		}
+		subnets = append(subnets, awsec2.Subnet_FromSubnetAttributes(im.scope, jsii.String(fmt.Sprint("Subnet", i)), &awsec2.SubnetAttributes{
+			SubnetId: &id, RouteTableId: &routeTable, AvailabilityZone: jsii.String(fmt.Sprint("zone", i)),
+		}))
+	}
+	return &postgres.Database{
+		Secret: im.secret("DatabaseSecret", c.SecretARN, c.KMSKeyARN),
+		Vpc: awsec2.Vpc_FromVpcAttributes(im.scope, jsii.String("Vpc"), &awsec2.VpcAttributes{
+			VpcId: &c.VPCID, AvailabilityZones: jsii.Strings("zone0"),
+		}),
+		Target:    awsec2.SecurityGroup_FromSecurityGroupId(im.scope, jsii.String("DatabaseGroup"), &c.SecurityGroupID, nil),
+		Subnets:   &awsec2.SubnetSelection{Subnets: &subnets},
+		Endpoints: jsii.Bool(len(c.RouteTableIDs) > 0),
+		Host:      c.Host, Port: c.Port, Name: c.Database, Schema: c.Schema,
+	}
+}

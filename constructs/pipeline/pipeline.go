@@ -1,0 +1,258 @@
+// Package pipeline joins the stages into the whole chain:
+//
+//	table or Kinesis -> forward -> Firehose -> transform -> lake or Splunk -> Athena, PostgreSQL -> QuickSight
+//
+// Each stage is also a construct of its own, in the packages beside this one.
+package pipeline
+
+import (
+	"cmp"
+
+	"github.com/aws/aws-cdk-go/awscdk/v2"
+	"github.com/aws/aws-cdk-go/awscdk/v2/awsiam"
+	"github.com/aws/aws-cdk-go/awscdk/v2/awskms"
+	"github.com/aws/aws-cdk-go/awscdk/v2/awslambda"
+	"github.com/aws/aws-cdk-go/awscdk/v2/awssecretsmanager"
+	"github.com/aws/aws-cdk-go/awscdk/v2/awssns"
+	"github.com/aws/constructs-go/constructs/v10"
+	"github.com/aws/jsii-runtime-go"
+
+	"github.com/tailrace-dev/tailrace/constructs/athena"
+	"github.com/tailrace-dev/tailrace/constructs/backfill"
+	"github.com/tailrace-dev/tailrace/constructs/config"
+	"github.com/tailrace-dev/tailrace/constructs/delivery"
+	"github.com/tailrace-dev/tailrace/constructs/forward"
+	"github.com/tailrace-dev/tailrace/constructs/function"
+	"github.com/tailrace-dev/tailrace/constructs/internal/check"
+	"github.com/tailrace-dev/tailrace/constructs/internal/golambda"
+	"github.com/tailrace-dev/tailrace/constructs/internal/grant"
+	"github.com/tailrace-dev/tailrace/constructs/lake"
+	"github.com/tailrace-dev/tailrace/constructs/monitoring"
+	"github.com/tailrace-dev/tailrace/constructs/postgres"
+	"github.com/tailrace-dev/tailrace/constructs/quarantine"
+	"github.com/tailrace-dev/tailrace/constructs/quicksight"
+	"github.com/tailrace-dev/tailrace/constructs/source"
+	"github.com/tailrace-dev/tailrace/constructs/transform"
+	"github.com/tailrace-dev/tailrace/internal/wiring"
+)
+
+// Props configures a [Pipeline]. The zero value takes a new table's changes to a new bucket.
+type Props struct {
+	// Table, Kinesis and Direct are the sources. Set at most one. Default: a new table keyed by pk and sk.
+	Table   *source.TableProps
+	Kinesis *source.KinesisProps
+	Direct  *DirectProps
+
+	// Redact removes or hashes values in the first function that sees a record. Default: nothing.
+	Redact config.Redact
+	// HashSecret is the key for Redact.Hash. Pipelines that share one give equal hashes. Default: a generated secret.
+	HashSecret awssecretsmanager.ISecret
+	// Steps run in order on each line. Default: none.
+	Steps []config.Step
+	// GoTransform is a main package in your module, such as "./transform", that calls hook.Start. Default: none.
+	GoTransform string
+	// RunStepsIn picks the function that runs the steps. Default: Firehose's transform.
+	RunStepsIn config.Placement
+
+	// Lake is the destination, or with Splunk the place for failures. Default: a new bucket.
+	Lake lake.Props
+	// Splunk is the destination instead. Default: the lake.
+	Splunk *SplunkProps
+	// Quarantine keeps what cannot be delivered. Default: a new bucket.
+	Quarantine quarantine.Props
+
+	// Columns adds typed columns to the views. Default: none.
+	Columns []config.Column
+	// Athena, Postgres and QuickSight are off unless set.
+	Athena     *athena.Props
+	Postgres   *postgres.Database
+	QuickSight *quicksight.Props
+
+	// Key encrypts everything made here that holds data. Default: keys that AWS manages.
+	Key awskms.IKey
+	// AlarmTopic receives the alarms. Default: a new topic.
+	AlarmTopic awssns.ITopic
+	// Architecture defaults to arm64.
+	Architecture awslambda.Architecture
+	// Memory is that of forward, transform and backfill. Default: 512 MiB, and 1,769 MiB for backfill.
+	Memory awscdk.Size
+	forward.Batching
+	delivery.Buffering
+}
+
+// DirectProps is producers that call Firehose themselves. See [Pipeline.GrantPut].
+type DirectProps struct {
+	// Payload says what a record holds. Default: JSON.
+	Payload config.Payload
+}
+
+// SplunkProps is the collector, and the envelope around each line.
+type SplunkProps struct {
+	delivery.Splunk
+	Event config.SplunkEvent
+}
+
+// Pipeline is the whole chain. A stage that its props do not call for is nil.
+type Pipeline struct {
+	constructs.Construct
+	Table      *source.Table
+	Kinesis    *source.Kinesis
+	Forward    *forward.Forward
+	Delivery   *delivery.Delivery
+	Transform  *transform.Transform
+	Lake       *lake.Lake
+	Quarantine *quarantine.Quarantine
+	// Backfill is nil with RunStepsIn forwarder, where forward does its work.
+	Backfill   *backfill.Backfill
+	HashSecret awssecretsmanager.ISecret
+	Athena     *athena.Athena
+	Postgres   *postgres.Postgres
+	QuickSight *quicksight.QuickSight
+	Monitoring *monitoring.Monitoring
+
+	// entry serves replay, and backfiller serves backfill.
+	entry, backfiller *function.Function
+}
+
+// New defines a pipeline. Mistakes in the props fail synth, all at once.
+//
+// The ids of its children are part of the API, because the logical ids of a user's data follow from them.
+func New(scope constructs.Construct, id string, props *Props) *Pipeline {
+	p := check.Props(props)
+	pl := &Pipeline{}
+	constructs.NewConstruct_Override(pl, scope, &id)
+
+	stream, chain := pl.addSource(p)
+	p.Lake.Key, p.Quarantine.Key = cmp.Or(p.Lake.Key, p.Key), cmp.Or(p.Quarantine.Key, p.Key)
+	pl.Lake = lake.New(pl, "Lake", &p.Lake)
+	pl.Quarantine = quarantine.New(pl, "Quarantine", &p.Quarantine)
+	shared := function.Props{
+		Chain: chain, Lake: pl.Lake, Quarantine: pl.Quarantine, HashSecret: p.HashSecret,
+		Key: p.Key, Architecture: p.Architecture, Memory: p.Memory,
+	}.WithDefaults(pl)
+	pl.HashSecret = shared.HashSecret
+	pl.addFunctions(p, stream, shared)
+	pl.addReaders(p, chain)
+	pl.Monitoring = monitoring.New(pl, "Monitoring", &monitoring.Props{
+		Forward: pl.Forward, Delivery: pl.Delivery, Postgres: pl.Postgres, Topic: p.AlarmTopic,
+	})
+	pl.addOutputs()
+	return pl
+}
+
+// addSource returns no stream for direct producers.
+func (pl *Pipeline) addSource(p Props) (source.Stream, config.Chain) {
+	chain := config.Chain{Redact: p.Redact, Steps: p.Steps, GoTransform: p.GoTransform, RunStepsIn: p.RunStepsIn}
+	if p.Splunk != nil {
+		chain.Splunk = &p.Splunk.Event
+	}
+	if p.Table != nil && p.Kinesis != nil || p.Direct != nil && (p.Table != nil || p.Kinesis != nil) {
+		check.Failf(pl, "Table", "a pipeline has one source; keep one of Table, Kinesis and Direct")
+	}
+	switch {
+	case p.Direct != nil:
+		chain.Source, chain.Payload = config.FromProducers, p.Direct.Payload
+		return nil, chain
+	case p.Kinesis != nil:
+		props := *p.Kinesis
+		props.Key = cmp.Or(props.Key, p.Key)
+		pl.Kinesis = source.NewKinesis(pl, "Source", &props)
+		return pl.Kinesis, pl.Kinesis.Describe(chain)
+	}
+	props := check.Props(p.Table)
+	props.Key = cmp.Or(props.Key, p.Key)
+	pl.Table = source.NewTable(pl, "Source", &props)
+	return pl.Table, pl.Table.Describe(chain)
+}
+
+func (pl *Pipeline) addFunctions(p Props, stream source.Stream, shared function.Props) {
+	if stream == nil || p.RunStepsIn != config.InForwarder {
+		pl.Transform = transform.New(pl, "Transform", &shared)
+		pl.entry = pl.Transform.Function
+	}
+	firehose := &delivery.Props{Lake: pl.Lake, Transform: pl.Transform, Key: p.Key, Buffering: p.Buffering}
+	if p.Splunk != nil {
+		firehose.Splunk = &p.Splunk.Splunk
+	}
+	pl.Delivery = delivery.New(pl, "Delivery", firehose)
+	if stream != nil {
+		pl.Forward = forward.New(pl, "Forward", &forward.Props{Props: shared, Source: stream, Delivery: pl.Delivery, Batching: p.Batching})
+		pl.entry = pl.Forward.Function
+	}
+	switch {
+	case pl.Table == nil || p.Splunk != nil:
+	case pl.Transform == nil:
+		pl.backfiller = pl.entry
+		pl.Quarantine.GrantReadExports(pl.backfiller.Lambda)
+	default:
+		pl.Backfill = backfill.New(pl, "Backfill", &shared)
+		pl.backfiller = pl.Backfill.Function
+	}
+}
+
+func (pl *Pipeline) addReaders(p Props, chain config.Chain) {
+	if p.Postgres == nil && golambda.Flag(pl, wiring.ContextPostgres) {
+		// tailrace run --postgres supplies the secret's value.
+		p.Postgres = &postgres.Database{Secret: awssecretsmanager.NewSecret(pl, jsii.String("LocalDatabase"), nil)}
+	}
+	view := lake.View{Lake: pl.Lake, Chain: chain, Columns: p.Columns}
+	if p.Athena != nil || p.Postgres != nil {
+		check.Report(pl, view.Problems())
+	}
+	if p.Athena != nil {
+		props := *p.Athena
+		props.View = view
+		pl.Athena = athena.New(pl, "Athena", &props)
+	}
+	if p.Postgres != nil {
+		pl.Postgres = postgres.New(pl, "Postgres", &postgres.Props{View: view, Database: *p.Postgres, Architecture: p.Architecture})
+	}
+	if p.QuickSight != nil {
+		props := *p.QuickSight
+		props.Athena, props.Postgres = pl.Athena, pl.Postgres
+		pl.QuickSight = quicksight.New(pl, "QuickSight", &props)
+	}
+}
+
+// GrantPut allows a producer to put records, and nothing else: to the Kinesis stream, or to Firehose
+// for a direct source. For a table, use the table's own grants.
+func (pl *Pipeline) GrantPut(grantee awsiam.IGrantable) awsiam.Grant {
+	switch {
+	case pl.Kinesis != nil:
+		return pl.Kinesis.GrantPut(grantee)
+	case pl.Table != nil:
+		check.Failf(pl, "GrantPut", "this pipeline's producers write to its table; call Table.Table.GrantWriteData")
+		return awsiam.Grant_Drop(grantee, jsii.String("put"))
+	}
+	return pl.Delivery.GrantPut(grantee)
+}
+
+// GrantRead allows delivered lines to be listed and read. It reaches neither quarantine nor errors/.
+func (pl *Pipeline) GrantRead(grantee awsiam.IGrantable) awsiam.Grant {
+	return pl.Lake.GrantRead(grantee)
+}
+
+// GrantReplay allows what the tailrace replay command does. The function reads the records; the grantee cannot.
+func (pl *Pipeline) GrantReplay(grantee awsiam.IGrantable) awsiam.Grant {
+	pl.grantDescribe(grantee)
+	pl.Quarantine.GrantClear(grantee)
+	pl.Lake.GrantClearErrors(grantee)
+	return pl.entry.GrantInvoke(grantee)
+}
+
+// GrantBackfill allows what the tailrace backfill command does, which includes reading the unredacted export.
+func (pl *Pipeline) GrantBackfill(grantee awsiam.IGrantable) awsiam.Grant {
+	if pl.backfiller == nil {
+		check.Failf(pl, "GrantBackfill", "only a pipeline from a table to the lake has a backfill")
+		return awsiam.Grant_Drop(grantee, jsii.String("backfill"))
+	}
+	pl.grantDescribe(grantee)
+	pl.Table.GrantExport(grantee)
+	pl.Quarantine.GrantExport(grantee)
+	grant.On(grantee, pl.Forward.Mapping.EventSourceMappingArn(), "lambda:GetEventSourceMapping")
+	return pl.backfiller.GrantInvoke(grantee)
+}
+
+func (pl *Pipeline) grantDescribe(grantee awsiam.IGrantable) {
+	grant.On(grantee, awscdk.Stack_Of(pl).StackId(), "cloudformation:DescribeStacks")
+}

@@ -1,0 +1,66 @@
+package postgres
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/aws/aws-cdk-go/awscdk/v2"
+	"github.com/aws/aws-cdk-go/awscdk/v2/awsec2"
+	"github.com/aws/constructs-go/constructs/v10"
+	"github.com/aws/jsii-runtime-go"
+
+	"github.com/tailrace-dev/tailrace/constructs/internal/grant"
+)
+
+// Port is the database's, for security group rules.
+func (db *Postgres) Port() awsec2.Port {
+	if port := db.Database.Target.Connections().DefaultPort(); db.Database.Port == 0 && port != nil {
+		return port
+	}
+	return awsec2.Port_Tcp(jsii.Number(cmp.Or(db.Database.Port, 5432)))
+}
+
+// connect lets the function reach the database, S3 and Secrets Manager.
+func (db *Postgres) connect() {
+	d := db.Database
+	// Lambda makes the function's network interfaces with its role, and checks for these on every resource.
+	grant.On(db.Function, jsii.String("*"), "ec2:CreateNetworkInterface", "ec2:DeleteNetworkInterface", "ec2:DescribeNetworkInterfaces",
+		"ec2:DescribeSubnets", "ec2:AssignPrivateIpAddresses", "ec2:UnassignPrivateIpAddresses")
+	db.Function.Connections().AllowTo(d.Target, db.Port(), jsii.String("tailrace load"))
+
+	subnets := d.Vpc.SelectSubnets(d.Subnets).Subnets
+	isolated := slices.ContainsFunc(*d.Vpc.IsolatedSubnets(), func(subnet awsec2.ISubnet) bool {
+		return len(*subnets) > 0 && *subnet.Node().Path() == *(*subnets)[0].Node().Path()
+	})
+	if *cmp.Or(d.Endpoints, &isolated) {
+		db.addEndpoints(&awsec2.SubnetSelection{Subnets: subnets})
+	}
+
+	// The schema is made over that network, so it waits for all of it.
+	db.Schema.Node().AddDependency(db.Function, d.Secret)
+	for _, group := range *d.Target.Connections().SecurityGroups() {
+		db.Schema.Node().AddDependency(group)
+	}
+	if target, ok := d.Target.(constructs.IConstruct); ok {
+		db.Schema.Node().AddDependency(target)
+	}
+	for _, endpoint := range db.Endpoints {
+		db.Schema.Node().AddDependency(endpoint)
+	}
+}
+
+func (db *Postgres) addEndpoints(subnets *awsec2.SubnetSelection) {
+	s3 := awsec2.NewGatewayVpcEndpoint(db, jsii.String("S3Endpoint"), &awsec2.GatewayVpcEndpointProps{
+		Vpc: db.Database.Vpc, Service: awsec2.GatewayVpcEndpointAwsService_S3(), Subnets: &[]*awsec2.SubnetSelection{subnets},
+	})
+	// Private DNS would send the whole VPC's calls here, so the function is given the address instead.
+	secrets := awsec2.NewInterfaceVpcEndpoint(db, jsii.String("SecretsEndpoint"), &awsec2.InterfaceVpcEndpointProps{
+		Vpc: db.Database.Vpc, Service: awsec2.InterfaceVpcEndpointAwsService_SECRETS_MANAGER(), Subnets: subnets,
+		PrivateDnsEnabled: jsii.Bool(false), Open: jsii.Bool(false),
+	})
+	secrets.Connections().AllowDefaultPortFrom(db.Function, jsii.String("tailrace load"))
+	zoneAndName := awscdk.Fn_Select(jsii.Number(0), secrets.VpcEndpointDnsEntries())
+	name := awscdk.Fn_Select(jsii.Number(1), awscdk.Fn_Split(jsii.String(":"), zoneAndName, nil))
+	db.Function.AddEnvironment(jsii.String("AWS_ENDPOINT_URL_SECRETS_MANAGER"), jsii.String("https://"+*name), nil)
+	db.Endpoints = []awsec2.IVpcEndpoint{s3, secrets}
+}
