@@ -1,0 +1,43 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	awsconfig "github.com/aws/aws-sdk-go-v2/config"
+
+	"github.com/tailrace-dev/tailrace/constructs/config"
+	"github.com/tailrace-dev/tailrace/internal/deployed"
+	"github.com/tailrace-dev/tailrace/internal/project"
+)
+
+type configFlag struct {
+	Config string `short:"c" placeholder:"FILE" help:"The pipeline's config. Default: the one that ./cdk.json names, else every default."`
+}
+
+func (f configFlag) load() (*config.Config, error) {
+	if f.Config == "" {
+		app, err := project.Here()
+		if f.Config = project.ConfigFile(app); err != nil || f.Config == "" || app.Command == "" {
+			return &config.Config{}, err
+		}
+	}
+	return config.Load(f.Config)
+}
+
+type stackFlags struct {
+	Stack    string `placeholder:"NAME" help:"The deployed stack, in the account and Region of your AWS settings. Default: Tailrace."`
+	Pipeline string `placeholder:"ID" help:"The pipeline, where there are several."`
+}
+
+func (f stackFlags) find(ctx context.Context) (*deployed.Pipeline, error) {
+	settings, err := awsconfig.LoadDefaultConfig(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if settings.Region == "" {
+		return nil, errors.New("no AWS Region is set; set AWS_REGION or AWS_PROFILE")
+	}
+	return deployed.Find(ctx, settings, cmp.Or(f.Stack, "Tailrace"), f.Pipeline)
+}

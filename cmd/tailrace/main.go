@@ -1,0 +1,51 @@
+// Command tailrace previews and rehearses a pipeline on your machine, and looks after a deployed one.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+)
+
+type commands struct {
+	Preview  previewCommand  `cmd:"" help:"Print the lines that the pipeline would deliver."`
+	Run      runCommand      `cmd:"" help:"Run the whole chain on this machine. It needs no account and never calls AWS."`
+	Init     initCommand     `cmd:"" help:"Write a small CDK project."`
+	Replay   replayCommand   `cmd:"" help:"Redeliver everything that was set aside."`
+	Backfill backfillCommand `cmd:"" help:"Bring the items that a table already has into the lake."`
+	Load     loadCommand     `cmd:"" help:"Load the existing lake into PostgreSQL."`
+	SQL      sqlCommand      `cmd:"" help:"Print the tables and views for Athena or PostgreSQL."`
+}
+
+// errReported ends the command with status 1 after it has said why.
+var errReported = errors.New("reported")
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	context.AfterFunc(ctx, stop) // a second signal kills at once
+	if len(os.Args) == 1 {
+		os.Args = append(os.Args, "--help")
+	}
+	err := kong.Parse(&commands{},
+		kong.Name("tailrace"),
+		kong.Description("DynamoDB changes, Kinesis records or logs, through Firehose, as clean JSON lines."),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
+		kong.BindTo(ctx, (*context.Context)(nil)),
+	).Run()
+	switch {
+	case err == nil:
+	case ctx.Err() != nil:
+		fmt.Fprintln(os.Stderr, "tailrace: interrupted")
+		os.Exit(130)
+	case errors.Is(err, errReported):
+		os.Exit(1)
+	default:
+		fmt.Fprintln(os.Stderr, "tailrace:", err)
+		os.Exit(1)
+	}
+}

@@ -1,0 +1,117 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+
+	"github.com/tailrace-dev/tailrace/constructs/config"
+	"github.com/tailrace-dev/tailrace/internal/local"
+	"github.com/tailrace-dev/tailrace/internal/local/assembly"
+	"github.com/tailrace-dev/tailrace/internal/local/faults"
+	"github.com/tailrace-dev/tailrace/internal/project"
+	"github.com/tailrace-dev/tailrace/internal/wiring"
+)
+
+// recipeFile, in a run's folder, lets replay and load bring the same pipeline up again.
+const recipeFile = "run.json"
+
+// recipe is how to start a local pipeline.
+type recipe struct {
+	// App has no command if it is the one that comes with tailrace.
+	App      assembly.App `json:"app"`
+	Config   string       `json:"config,omitempty"`
+	Pipeline string       `json:"pipeline,omitempty"`
+	Postgres string       `json:"postgres,omitempty"`
+}
+
+func (r recipe) save(dir string) error {
+	if address, err := url.Parse(r.Postgres); err == nil && r.Postgres != "" { // without its password
+		query := address.Query()
+		if query.Del("password"); address.User != nil {
+			address.User = url.User(address.User.Username())
+		}
+		address.RawQuery = query.Encode()
+		r.Postgres = address.String()
+	}
+	text, _ := json.MarshalIndent(r, "", "  ")
+	return os.WriteFile(filepath.Join(dir, recipeFile), text, 0o644)
+}
+
+// localFlags aims a command at a run's folder instead of a deployed stack.
+type localFlags struct {
+	Local    string `placeholder:"DIR" help:"Work on the folder that tailrace run wrote."`
+	Config   string `short:"c" placeholder:"FILE" help:"With --local, another config than the run's, which is read afresh."`
+	Postgres string `placeholder:"URL" help:"With --local, the database to load into. Default: the run's, without its password."`
+}
+
+func (f localFlags) start(ctx context.Context) (*local.Rehearsal, func(), error) {
+	var r recipe
+	text, err := os.ReadFile(filepath.Join(f.Local, recipeFile))
+	if err == nil {
+		err = json.Unmarshal(text, &r)
+	}
+	if err != nil {
+		return nil, nil, fmt.Errorf("%s is not a folder that tailrace run wrote: %w", f.Local, err)
+	}
+	r.Config, r.Postgres = cmp.Or(f.Config, r.Config), cmp.Or(f.Postgres, r.Postgres)
+	if _, err := r.check(); err != nil {
+		return nil, nil, err
+	}
+	return r.start(ctx, f.Local, nil)
+}
+
+// check reads the config, if there is one, so that its mistakes show before the slow part.
+func (r *recipe) check() (settings *config.Config, err error) {
+	if r.Config == "" {
+		return nil, nil
+	}
+	if settings, err = config.Load(r.Config); err == nil {
+		r.Config, err = filepath.Abs(r.Config)
+	}
+	return settings, err
+}
+
+// start synthesizes the app and brings its pipeline up. The function that it returns takes it down.
+func (r recipe) start(ctx context.Context, dir string, injector *faults.Injector) (_ *local.Rehearsal, stop func(), err error) {
+	for _, tool := range []string{"go", "node"} {
+		if _, err := exec.LookPath(tool); err != nil {
+			return nil, nil, fmt.Errorf("a local run needs Go and Node.js, and %s is not on the PATH", tool)
+		}
+	}
+	app := r.App
+	if app.Command == "" {
+		if app, err = project.Default(ctx); err != nil {
+			return nil, nil, err
+		}
+		r.Config = cmp.Or(r.Config, os.DevNull) // an empty file is every default
+	}
+	if app.Context = maps.Clone(app.Context); app.Context == nil {
+		app.Context = map[string]any{}
+	}
+	if app.Context[wiring.ContextPostgres] = r.Postgres != ""; r.Config != "" {
+		app.Context[wiring.ContextConfig] = r.Config
+	}
+	scratch, err := os.MkdirTemp("", "tailrace-run-")
+	if err != nil {
+		return nil, nil, err
+	}
+	waiting := startWait("Synthesizing the app and building its functions (a few minutes the first time)")
+	synthesized, err := assembly.Synth(ctx, app, scratch)
+	waiting.stop()
+	var rehearsal *local.Rehearsal
+	if err == nil {
+		rehearsal, err = local.Start(ctx, synthesized, local.Options{Dir: dir, Pipeline: r.Pipeline, Faults: injector, Postgres: r.Postgres})
+	}
+	if err != nil {
+		os.RemoveAll(scratch)
+		return nil, nil, err
+	}
+	return rehearsal, func() { rehearsal.Close(); os.RemoveAll(scratch) }, nil
+}

@@ -1,0 +1,90 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/tailrace-dev/tailrace/internal/deployed"
+	"github.com/tailrace-dev/tailrace/internal/replay"
+)
+
+type replayCommand struct {
+	DryRun     bool `help:"List what is waiting and what would become of it, and change nothing."`
+	stackFlags `embed:""`
+	localFlags `embed:""`
+}
+
+func (c *replayCommand) Run(ctx context.Context) error {
+	run := c.deployedReplay
+	if c.Local != "" {
+		run = c.localReplay
+	} else if c.Config != "" || c.Postgres != "" {
+		return errors.New("--config and --postgres go with --local; a deployed pipeline replays under the config that it was deployed with")
+	}
+	report, err := run(ctx)
+	if err != nil {
+		return err
+	}
+	c.print(report)
+	if len(report.Failed) > 0 || report.Quarantined > 0 && !c.DryRun {
+		return errReported
+	}
+	return nil
+}
+
+func (c *replayCommand) deployedReplay(ctx context.Context) (*replay.Report, error) {
+	p, err := c.find(ctx)
+	if err != nil {
+		return nil, err
+	}
+	counting := startCount("Objects")
+	defer counting.stop()
+	return replay.Run(ctx, p, c.DryRun, counting.set, func(o deployed.Object) error { return p.Delete(ctx, o) })
+}
+
+func (c *replayCommand) localReplay(ctx context.Context) (*replay.Report, error) {
+	rehearsal, stop, err := c.start(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer stop()
+	counting := startCount("Objects")
+	defer counting.stop()
+	return rehearsal.Replay(c.DryRun, counting.set)
+}
+
+func (c *replayCommand) print(report *replay.Report) {
+	if report.Objects == 0 {
+		fmt.Println("Nothing is waiting.")
+		return
+	}
+	for _, kind := range slices.Sorted(maps.Keys(report.Kinds)) {
+		found := report.Kinds[kind]
+		fmt.Printf("%s in %s: %s\n", plural(found.Entries, "entry", "entries"), plural(found.Objects, "object", "objects"), kind)
+		printReasons(found.Reasons)
+	}
+	verb := "Delivered"
+	if c.DryRun {
+		verb = "Would deliver"
+	}
+	fmt.Printf("\n%s %s; %s filtered; %s still refused\n", verb, plural(report.Lines, "line", "lines"), number(report.Filtered), number(report.Quarantined))
+	printReasons(report.Remaining)
+	for _, err := range report.Failed {
+		notef("left as it is: %s", oneLine(err.Error()))
+	}
+}
+
+func printReasons(reasons map[string]int) {
+	const most = 10
+	commonest := slices.SortedFunc(maps.Keys(reasons), func(a, b string) int { return cmp.Or(reasons[b]-reasons[a], cmp.Compare(a, b)) })
+	for _, reason := range commonest[:min(len(commonest), most)] {
+		fmt.Printf("%9s  %s\n", number(reasons[reason]), oneLine(reason))
+	}
+	if len(commonest) > most {
+		fmt.Printf("%9s  and %d more reasons\n", "", len(commonest)-most)
+	}
+}

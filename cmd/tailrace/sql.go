@@ -1,0 +1,38 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/tailrace-dev/tailrace/constructs/config"
+	"github.com/tailrace-dev/tailrace/internal/sqltext"
+	"github.com/tailrace-dev/tailrace/internal/wiring"
+)
+
+type sqlCommand struct {
+	configFlag `embed:""`
+	Engine     string `arg:"" optional:"" enum:"athena,postgres," default:"" help:"athena or postgres. Default: those in the config, else both."`
+}
+
+func (c *sqlCommand) Run() error {
+	settings, err := c.load()
+	if err != nil {
+		return err
+	}
+	if problems := settings.Chain().CheckSQL(); problems != nil {
+		return problems
+	}
+	wanted := func(engine config.Engine, configured bool) bool {
+		return c.Engine == string(engine) || c.Engine == "" && (configured || settings.Athena == nil && settings.Postgres == nil)
+	}
+	shape := sqltext.ShapeOf(settings.Chain())
+	if wanted(config.OnAthena, settings.Athena != nil) {
+		lake := cmp.Or(settings.Destination.S3, &config.S3{})
+		location := "s3://" + cmp.Or(lake.Bucket, "LAKE-BUCKET") + "/" + lake.Prefix + wiring.LakeData
+		fmt.Printf("-- Athena\n\n%s\n", sqltext.AthenaScript(location, sqltext.AthenaViews(shape, settings.Columns)))
+	}
+	if wanted(config.OnPostgres, settings.Postgres != nil) {
+		fmt.Printf("-- PostgreSQL\n\n%s", sqltext.NewPostgres(cmp.Or(settings.Postgres, &config.Postgres{}).Schema, shape, settings.Columns).Script())
+	}
+	return nil
+}

@@ -1,0 +1,77 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/dustin/go-humanize"
+	"github.com/schollz/progressbar/v3"
+	"golang.org/x/term"
+)
+
+func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
+
+func notef(format string, args ...any) { fmt.Fprintf(os.Stderr, format+"\n", args...) }
+
+// oneLine keeps text that may come from a record from breaking the line or steering the terminal.
+func oneLine(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) {
+			return ' '
+		}
+		return r
+	}, text)
+}
+
+func number(n int) string { return humanize.Comma(int64(n)) }
+
+func plural(n int, one, many string) string {
+	if n == 1 {
+		return "1 " + one
+	}
+	return number(n) + " " + many
+}
+
+// progress is a bar on a terminal, and nothing in a pipe or a log.
+type progress struct{ bar *progressbar.ProgressBar }
+
+// startProgress spins until it is told a total.
+func startProgress(label string, options ...progressbar.Option) progress {
+	if !isTerminal(os.Stderr) {
+		return progress{}
+	}
+	return progress{progressbar.NewOptions(-1, append(options,
+		progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetDescription(label), progressbar.OptionSpinnerType(14),
+		progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish(), progressbar.OptionSetRenderBlankState(true),
+	)...)}
+}
+
+// startWait is for a step with nothing to count. It leaves a line in a log too, since it may be long.
+func startWait(label string) progress {
+	if !isTerminal(os.Stderr) {
+		notef("%s", label)
+	}
+	return startProgress(label)
+}
+
+func startCount(label string) progress { return startProgress(label, progressbar.OptionShowCount()) }
+
+func (p progress) set(done, total int) {
+	if p.bar == nil {
+		return
+	}
+	if total > 0 && p.bar.GetMax() != total {
+		p.bar.ChangeMax(total)
+	}
+	_ = p.bar.Set(done)
+}
+
+func (p progress) stop() {
+	if p.bar != nil {
+		_ = p.bar.Finish()
+		_ = p.bar.Clear()
+	}
+}

@@ -1,0 +1,155 @@
+package deployed
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/aws/arn"
+	"github.com/aws/aws-sdk-go-v2/feature/dynamodb/attributevalue"
+	"github.com/aws/aws-sdk-go-v2/service/dynamodbstreams"
+	streamtypes "github.com/aws/aws-sdk-go-v2/service/dynamodbstreams/types"
+	"github.com/aws/aws-sdk-go-v2/service/kinesis"
+	kinesistypes "github.com/aws/aws-sdk-go-v2/service/kinesis/types"
+
+	"github.com/tailrace-dev/tailrace/internal/input"
+	"github.com/tailrace-dev/tailrace/internal/rawjson"
+	"github.com/tailrace-dev/tailrace/internal/record"
+)
+
+// shardReader returns a shard's next records, as a Lambda event has them, and whether it has more to give.
+type shardReader func(limit int32) (records [][]byte, more bool, err error)
+
+// Sample reads up to count of the oldest records in a stream, taking from each shard in turn, until
+// ctx ends. It moves no checkpoint.
+func Sample(ctx context.Context, config aws.Config, streamARN string, count int) (sample [][]byte, err error) {
+	parsed, err := arn.Parse(streamARN)
+	if err != nil {
+		return nil, err
+	}
+	config.Region = parsed.Region
+	open := tableShards
+	if parsed.Service == "kinesis" {
+		open = kinesisShards
+	}
+	shards, err := open(ctx, config, streamARN)
+	if err != nil {
+		return nil, err
+	}
+	for len(shards) > 0 && len(sample) < count {
+		records, more, err := shards[0](int32(min(count-len(sample), 1000)))
+		if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+			break
+		} else if err != nil {
+			return nil, err
+		}
+		if sample = append(sample, records...); more {
+			shards = append(shards, shards[0])
+		}
+		if shards = shards[1:]; len(records) == 0 && len(shards) > 0 {
+			time.Sleep(time.Second / 2 / time.Duration(len(shards))) // leave the shard's allowance to the pipeline
+		}
+	}
+	return sample[:min(len(sample), count)], nil
+}
+
+func kinesisShards(ctx context.Context, config aws.Config, stream string) (shards []shardReader, err error) {
+	client := kinesis.NewFromConfig(config)
+	name := stream[strings.LastIndex(stream, "/")+1:]
+	listed, err := client.ListShards(ctx, &kinesis.ListShardsInput{StreamName: &name})
+	if err != nil {
+		return nil, err
+	}
+	for _, shard := range listed.Shards {
+		var position *string
+		shards = append(shards, func(limit int32) (records [][]byte, more bool, err error) {
+			if position == nil {
+				start, err := client.GetShardIterator(ctx, &kinesis.GetShardIteratorInput{
+					StreamName: &name, ShardId: shard.ShardId, ShardIteratorType: kinesistypes.ShardIteratorTypeTrimHorizon,
+				})
+				if err != nil {
+					return nil, false, err
+				}
+				position = start.ShardIterator
+			}
+			page, err := client.GetRecords(ctx, &kinesis.GetRecordsInput{ShardIterator: position, Limit: &limit})
+			if err != nil {
+				return nil, false, err
+			}
+			for _, r := range page.Records {
+				records = append(records, input.AppendKinesisRecord(nil, r.Data, record.Origin{
+					Key: aws.ToString(r.PartitionKey), Stream: name, Shard: *shard.ShardId, Seq: *r.SequenceNumber,
+					Time: record.TimeOf(aws.ToTime(r.ApproximateArrivalTimestamp)),
+				}))
+			}
+			position = page.NextShardIterator
+			return records, position != nil && (len(records) > 0 || aws.ToInt64(page.MillisBehindLatest) > 0), nil
+		})
+	}
+	return shards, nil
+}
+
+func tableShards(ctx context.Context, config aws.Config, stream string) (shards []shardReader, err error) {
+	client := dynamodbstreams.NewFromConfig(config)
+	described, err := client.DescribeStream(ctx, &dynamodbstreams.DescribeStreamInput{StreamArn: &stream})
+	if err != nil {
+		return nil, err
+	}
+	for _, shard := range slices.Backward(described.StreamDescription.Shards) {
+		var position *string
+		shards = append(shards, func(limit int32) (records [][]byte, more bool, err error) {
+			if position == nil {
+				start, err := client.GetShardIterator(ctx, &dynamodbstreams.GetShardIteratorInput{
+					StreamArn: &stream, ShardId: shard.ShardId, ShardIteratorType: streamtypes.ShardIteratorTypeTrimHorizon,
+				})
+				if err != nil {
+					return nil, false, err
+				}
+				position = start.ShardIterator
+			}
+			page, err := client.GetRecords(ctx, &dynamodbstreams.GetRecordsInput{ShardIterator: position, Limit: &limit})
+			if err != nil {
+				return nil, false, err
+			}
+			for _, r := range page.Records {
+				data, err := asLambdaRecord(r, stream)
+				if err != nil {
+					return nil, false, err
+				}
+				records = append(records, data)
+			}
+			position = page.NextShardIterator
+			return records, position != nil, nil // an empty page does not mean that an open shard has no more
+		})
+	}
+	return shards, nil
+}
+
+func asLambdaRecord(r streamtypes.Record, stream string) ([]byte, error) {
+	change := r.Dynamodb
+	data := fmt.Appendf(nil, `{"eventID":%q,"eventName":%q,"eventSourceARN":%q`, aws.ToString(r.EventID), r.EventName, stream)
+	if r.UserIdentity != nil {
+		data = append(rawjson.AppendString(append(data, `,"userIdentity":{"principalId":`...), aws.ToString(r.UserIdentity.PrincipalId)), '}')
+	}
+	data = fmt.Appendf(data, `,"dynamodb":{"SequenceNumber":%q,"ApproximateCreationDateTime":`, aws.ToString(change.SequenceNumber))
+	data = record.TimeOf(aws.ToTime(change.ApproximateCreationDateTime)).AppendSeconds(data)
+	for name, image := range map[string]map[string]streamtypes.AttributeValue{"Keys": change.Keys, "NewImage": change.NewImage, "OldImage": change.OldImage} {
+		if len(image) == 0 {
+			continue
+		}
+		item, err := attributevalue.FromDynamoDBStreamsMap(image)
+		if err != nil {
+			return nil, err
+		}
+		typed, err := attributevalue.MarshalMapJSON(item)
+		if err != nil {
+			return nil, err
+		}
+		data = fmt.Appendf(data, `,%q:%s`, name, typed)
+	}
+	return append(data, "}}"...), nil
+}

@@ -1,0 +1,171 @@
+// Package assembly reads a synthesized CDK app, and gives its resources the names that a deployment would.
+package assembly
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/tailrace-dev/tailrace/internal/rawjson"
+	"github.com/tailrace-dev/tailrace/internal/wiring"
+)
+
+// Where a local run pretends to be.
+const (
+	Account = "123456789012"
+	Region  = "us-east-1"
+)
+
+// Assembly is the stacks of one app.
+type Assembly struct {
+	Dir    string
+	stacks []*stack
+}
+
+type stack struct {
+	Resources  map[string]*Resource
+	Parameters map[string]struct{ Default any }
+	Outputs    map[string]struct {
+		Value       any
+		Description string
+		Export      struct{ Name any }
+	}
+	name, account, region string
+	assembly              *Assembly
+}
+
+// Resource is one resource of a template.
+type Resource struct {
+	Type       string
+	Properties map[string]any
+	DependsOn  any
+
+	ID    string `json:"-"`
+	Name  string `json:"-"`
+	ARN   string `json:"-"`
+	stack *stack
+}
+
+// arnForms covers the types whose ARN is taken apart or matched by a pattern.
+var arnForms = map[string]string{
+	"AWS::S3::Bucket":                      "arn:aws:s3:::",
+	"AWS::IAM::Role":                       "arn:aws:iam::" + Account + ":role/",
+	"AWS::Lambda::Function":                "arn:aws:lambda:" + Region + ":" + Account + ":function:",
+	"AWS::KinesisFirehose::DeliveryStream": "arn:aws:firehose:" + Region + ":" + Account + ":deliverystream/",
+	"AWS::DynamoDB::Table":                 "arn:aws:dynamodb:" + Region + ":" + Account + ":table/",
+	"AWS::DynamoDB::GlobalTable":           "arn:aws:dynamodb:" + Region + ":" + Account + ":table/",
+	"AWS::Kinesis::Stream":                 "arn:aws:kinesis:" + Region + ":" + Account + ":stream/",
+	"AWS::SecretsManager::Secret":          "arn:aws:secretsmanager:" + Region + ":" + Account + ":secret:",
+}
+
+// Read reads every template under dir.
+func Read(dir string) (*Assembly, error) {
+	a := &Assembly{Dir: dir}
+	err := filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
+		name, isTemplate := strings.CutSuffix(filepath.Base(path), ".template.json")
+		if err != nil || !isTemplate {
+			return err
+		}
+		s := &stack{name: name, assembly: a}
+		s.account, s.region = environment(filepath.Dir(path), name)
+		text, err := os.ReadFile(path)
+		if err == nil {
+			err = json.Unmarshal(text, s)
+		}
+		for id, r := range s.Resources {
+			r.ID, r.stack = id, s
+			r.Name = fmt.Sprintf("%.50s-%.3x", strings.ToLower(id), sha256.Sum256([]byte(name+id)))
+			r.ARN = cmp.Or(arnForms[r.Type], "arn:aws:local:::") + r.Name
+		}
+		a.stacks = append(a.stacks, s)
+		return err
+	})
+	return a, err
+}
+
+// environment returns where the manifest says a stack goes. A stack that says writes it into its policies.
+func environment(dir, stack string) (account, region string) {
+	manifest, _ := os.ReadFile(filepath.Join(dir, "manifest.json"))
+	place := strings.TrimPrefix(string(rawjson.Text(rawjson.Get(manifest, "artifacts", stack, "environment"))), "aws://")
+	account, region, _ = strings.Cut(strings.NewReplacer("unknown-account", "", "unknown-region", "").Replace(place), "/")
+	return cmp.Or(account, Account), cmp.Or(region, Region)
+}
+
+// Account is that of the resource's stack.
+func (r *Resource) Account() string { return r.stack.account }
+
+// Region is that of the resource's stack.
+func (r *Resource) Region() string { return r.stack.region }
+
+// All returns the resources of a type, in a fixed order.
+func (a *Assembly) All(kind string) (found []*Resource) {
+	for _, s := range a.stacks {
+		for _, id := range slices.Sorted(maps.Keys(s.Resources)) {
+			if s.Resources[id].Type == kind {
+				found = append(found, s.Resources[id])
+			}
+		}
+	}
+	return found
+}
+
+// Find returns the resource of a type that has this name or ARN, or nil.
+func (a *Assembly) Find(kind, nameOrARN string) *Resource {
+	for _, r := range a.All(kind) {
+		if r.Name == nameOrARN || r.ARN == nameOrARN {
+			return r
+		}
+	}
+	return nil
+}
+
+// Manifests returns the pipelines in the app, each named stack/pipeline.
+func (a *Assembly) Manifests() (manifests []wiring.Manifest, err error) {
+	for _, s := range a.stacks {
+		for _, id := range slices.Sorted(maps.Keys(s.Outputs)) {
+			if output := s.Outputs[id]; output.Description == wiring.ManifestDescription {
+				var text string
+				var m wiring.Manifest
+				if err := s.decode(output.Value, &text); err != nil {
+					return nil, fmt.Errorf("output %s: %w", id, err)
+				}
+				if err := json.Unmarshal([]byte(text), &m); err != nil {
+					return nil, err
+				}
+				m.Name = s.name + "/" + m.Name
+				manifests = append(manifests, m)
+			}
+		}
+	}
+	return manifests, nil
+}
+
+// Decode fills a struct with the properties that its fields name. Only those are resolved.
+func Decode[T any](r *Resource) (properties T, err error) {
+	wanted := map[string]any{}
+	for field := range reflect.TypeFor[T]().Fields() {
+		for name, value := range r.Properties {
+			if strings.EqualFold(name, field.Name) {
+				wanted[name] = value
+			}
+		}
+	}
+	if err := r.stack.decode(wanted, &properties); err != nil {
+		return properties, fmt.Errorf("%s: %w", r.ID, err)
+	}
+	return properties, nil
+}
+
+// Waits reports whether the template makes r wait for other by DependsOn.
+func (r *Resource) Waits(other *Resource) bool {
+	list, _ := r.DependsOn.([]any)
+	return r.DependsOn == other.ID || slices.Contains(list, any(other.ID))
+}

@@ -1,0 +1,154 @@
+package firehose
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"io"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/klauspost/compress/gzip"
+
+	"github.com/tailrace-dev/tailrace/internal/local/faults"
+	"github.com/tailrace-dev/tailrace/internal/local/hec"
+	"github.com/tailrace-dev/tailrace/internal/local/s3"
+)
+
+const errorType = "!{firehose:error-output-type}"
+
+// object is a buffer on its way to the bucket.
+type object struct {
+	io.Writer
+	body   bytes.Buffer
+	size   int
+	opened time.Time
+}
+
+// deliver passes bytes on untouched, as Firehose does.
+func (s *Stream) deliver(ctx context.Context, r arrival) error {
+	if s.splunk == nil {
+		return s.write("", r.data)
+	}
+	if s.forSplunk, s.splunkLen = append(s.forSplunk, r), s.splunkLen+len(r.data); s.splunkLen >= s.bufferSize || s.timerFires() {
+		return s.sendToSplunk(ctx)
+	}
+	return nil
+}
+
+// timerFires stands in for the buffer's interval, which a run is too quick to meet.
+func (s *Stream) timerFires() bool {
+	return s.Faults != nil && s.Faults.Below(2+s.Bill().Records/8) == 0
+}
+
+func (s *Stream) sendToSplunk(ctx context.Context) error {
+	records := s.forSplunk
+	s.forSplunk, s.splunkLen = nil, 0
+	var batch []byte
+	for _, r := range records {
+		batch = append(batch, r.data...)
+	}
+	code := "Splunk.ConnectionTimeout"
+	if len(records) > 0 && !s.Faults.Strikes(faults.SplunkDown) {
+		if hec.Send(ctx, s.splunk.URL, s.splunk.Token, batch) == nil {
+			return nil
+		}
+		code = "Splunk.InvalidDataFormat"
+	}
+	for _, r := range records {
+		if err := s.fail("splunk-failed", code, r); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Stream) fail(kind, code string, r arrival) error {
+	line, err := json.Marshal(struct {
+		AttemptsMade int    `json:"attemptsMade"`
+		Arrival      int64  `json:"arrivalTimestamp"`
+		Code         string `json:"errorCode"`
+		Message      string `json:"errorMessage"`
+		Ending       int64  `json:"attemptEndingTimestamp"`
+		RawData      []byte `json:"rawData"`
+	}{1 + s.retries, r.time.UnixMilli(), code, "The record was not delivered.", time.Now().UnixMilli(), r.data})
+	if err != nil {
+		return err
+	}
+	return s.write(kind, append(line, '\n'))
+}
+
+// write buffers data, or with an error type a line of an error object.
+func (s *Stream) write(kind string, data []byte) error {
+	o := s.objects[kind]
+	if o == nil {
+		o = &object{opened: time.Now().UTC()}
+		if o.Writer = &o.body; s.bucket.CompressionFormat == "GZIP" {
+			o.Writer, _ = gzip.NewWriterLevel(&o.body, gzip.BestSpeed)
+		}
+		s.objects[kind] = o
+	}
+	if _, err := o.Write(data); err != nil {
+		return err
+	}
+	if o.size += len(data); o.size >= s.bufferSize || s.timerFires() {
+		return s.store(kind)
+	}
+	return nil
+}
+
+func (s *Stream) store(kind string) error {
+	o, b := s.objects[kind], s.bucket
+	delete(s.objects, kind)
+	extension := b.FileExtension
+	if zip, ok := o.Writer.(*gzip.Writer); ok {
+		if err := zip.Close(); err != nil {
+			return err
+		}
+		extension = cmp.Or(extension, ".gz")
+	}
+	prefix := b.Prefix
+	if kind != "" {
+		prefix = strings.ReplaceAll(cmp.Or(b.ErrorOutputPrefix, b.Prefix+errorType+"/"), errorType, kind)
+	}
+	prefix, err := expand(prefix, o.opened)
+	if err != nil {
+		return err
+	}
+	key := fmt.Sprintf("%s%s-1-%s-%s%s", prefix, s.Name, o.opened.Format("2006-01-02-15-04-05"), strings.ToLower(rand.Text()), extension)
+	return s.Store.Put(b.RoleARN, s3.Name(b.BucketARN), key, &o.body)
+}
+
+var (
+	timestamp   = regexp.MustCompile(`!\{timestamp:((?:yyyy|MM|dd|HH|[-/])+)\}`)
+	javaPattern = strings.NewReplacer("yyyy", "2006", "MM", "01", "dd", "02", "HH", "15")
+)
+
+func expand(prefix string, at time.Time) (string, error) {
+	if !strings.Contains(prefix, "!{timestamp:") {
+		prefix += "!{timestamp:yyyy/MM/dd/HH}/"
+	}
+	prefix = timestamp.ReplaceAllStringFunc(prefix, func(expression string) string {
+		return at.Format(javaPattern.Replace(timestamp.FindStringSubmatch(expression)[1]))
+	})
+	if strings.Contains(prefix, "!{") {
+		return "", fmt.Errorf("a local run cannot evaluate the prefix %s", prefix)
+	}
+	return prefix, nil
+}
+
+func (s *Stream) flush(ctx context.Context) error {
+	if err := s.sendToSplunk(ctx); err != nil {
+		return err
+	}
+	for kind := range s.objects {
+		if err := s.store(kind); err != nil {
+			return err
+		}
+	}
+	return nil
+}

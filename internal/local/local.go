@@ -1,0 +1,239 @@
+// Package local rehearses a synthesized pipeline on one machine. The functions are the real binaries
+// with the real SDK; the services around them are loopback stand-ins that take their wiring from the
+// template and hold every call against its policies.
+package local
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/credentials"
+
+	"github.com/tailrace-dev/tailrace/constructs/config"
+	"github.com/tailrace-dev/tailrace/internal/deployed"
+	"github.com/tailrace-dev/tailrace/internal/local/assembly"
+	"github.com/tailrace-dev/tailrace/internal/local/faults"
+	"github.com/tailrace-dev/tailrace/internal/local/firehose"
+	"github.com/tailrace-dev/tailrace/internal/local/hec"
+	"github.com/tailrace-dev/tailrace/internal/local/iam"
+	"github.com/tailrace-dev/tailrace/internal/local/lambda"
+	"github.com/tailrace-dev/tailrace/internal/local/mapping"
+	"github.com/tailrace-dev/tailrace/internal/local/s3"
+	"github.com/tailrace-dev/tailrace/internal/wiring"
+)
+
+// What a run writes in its folder.
+const (
+	LakeFolder       = "lake"
+	QuarantineFolder = "quarantine"
+	LogsFolder       = "logs"
+	SplunkFile       = "splunk/events.ndjson"
+)
+
+// Options configures a [Rehearsal].
+type Options struct {
+	// Dir holds the buckets and the logs. What is there already stays.
+	Dir string
+	// Pipeline picks one of several.
+	Pipeline string
+	Faults   *faults.Injector
+	// Postgres is the URL of the database for the load function. Without it, nothing is loaded.
+	Postgres string
+}
+
+// Rehearsal is one running pipeline.
+type Rehearsal struct {
+	// Pipeline reaches it as the command reaches a deployed one.
+	Pipeline *deployed.Pipeline
+	Chain    config.Chain
+	Policies *iam.Policies
+
+	options Options
+	app     *assembly.Assembly
+	// ctx ends with the first mistake in the wiring or the grants.
+	ctx   context.Context
+	abort context.CancelCauseFunc
+
+	server   *httptest.Server
+	store    *s3.Store
+	stream   *firehose.Stream
+	mapping  *mapping.Mapping
+	database *database
+	drain    chan struct{}
+	drained  sync.WaitGroup
+
+	mutex     sync.Mutex
+	functions map[string]*lambda.Function
+	created   map[deployed.Object]bool
+	closers   []func()
+	tally     tally
+}
+
+// Start wires a pipeline up. Close must follow.
+func Start(ctx context.Context, app *assembly.Assembly, options Options) (_ *Rehearsal, err error) {
+	manifests, err := app.Manifests()
+	if err != nil {
+		return nil, err
+	}
+	manifest, err := deployed.Choose(manifests, options.Pipeline)
+	if err != nil {
+		return nil, fmt.Errorf("the app %w", err)
+	}
+	r := &Rehearsal{
+		Policies: iam.New(app), options: options, app: app, drain: make(chan struct{}),
+		functions: map[string]*lambda.Function{}, created: map[deployed.Object]bool{},
+	}
+	r.ctx, r.abort = context.WithCancelCause(ctx)
+	r.server = httptest.NewServer(r)
+	r.Pipeline = deployed.New(aws.Config{
+		Region: assembly.Region, BaseEndpoint: &r.server.URL, Credentials: credentials.NewStaticCredentialsProvider(iam.Operator, "test", ""),
+	}, manifest)
+	if err := r.wire(); err != nil {
+		r.Close()
+		return nil, err
+	}
+	r.drained.Go(func() {
+		if err := r.stream.Run(r.ctx, r.drain); err != nil {
+			r.abort(err)
+		}
+	})
+	return r, nil
+}
+
+func (r *Rehearsal) wire() (err error) {
+	p, dir := r.Pipeline, r.options.Dir
+	r.store = &s3.Store{App: r.app, Policies: r.Policies, Scratch: dir, Created: r.noteCreated, Folders: map[string]string{
+		p.Lake: filepath.Join(dir, LakeFolder), p.Quarantine: filepath.Join(dir, QuarantineFolder),
+	}}
+	for _, folder := range []string{LakeFolder, QuarantineFolder, LogsFolder} {
+		if err := os.MkdirAll(filepath.Join(dir, folder), 0o755); err != nil {
+			return err
+		}
+	}
+	if r.options.Postgres != "" {
+		if r.database, err = parseDatabase(r.options.Postgres); err != nil {
+			return err
+		}
+	}
+	entry, err := r.function(p.Entry)
+	if err != nil {
+		return err
+	}
+	settings, err := wiring.ReadSettings(entry.Dir)
+	if err != nil {
+		return err
+	}
+	r.Chain = settings.Chain
+	r.stream, err = firehose.Define(p.DeliveryStream, firehose.Services{
+		Store: r.store, Function: r.function, Collector: r.startCollector, Faults: r.options.Faults,
+	})
+	if err != nil {
+		return err
+	}
+	if p.Mapping != "" {
+		if r.mapping, err = mapping.Define(p.Mapping, r.store, r.function); err != nil {
+			return err
+		}
+		r.mapping.Faults, r.mapping.Outage = r.options.Faults, &r.stream.Down
+	}
+	return r.wireDatabase()
+}
+
+// function defines a function at its first use. Its process starts at its first event.
+func (r *Rehearsal) function(nameOrARN string) (*lambda.Function, error) {
+	f, err := lambda.Define(r.app, nameOrARN)
+	if err != nil {
+		return nil, err
+	}
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	if known := r.functions[f.Name]; known != nil {
+		return known, nil
+	}
+	settings, err := wiring.ReadSettings(f.Dir)
+	if err != nil {
+		return nil, err
+	}
+	log, err := r.appendTo(filepath.Join(LogsFolder, string(settings.Role)+".log"))
+	if err != nil {
+		return nil, err
+	}
+	f.Endpoint, f.Logs, f.Faults = r.server.URL, log, r.options.Faults
+	if f.Faults != nil {
+		f.Env = append(f.Env, "AWS_MAX_ATTEMPTS=1") // so that an S3 error reaches our code, and at once
+	}
+	if settings.Role == wiring.Load && r.database != nil {
+		f.Env = append(f.Env, r.database.env...)
+	}
+	r.functions[f.Name] = f
+	return f, nil
+}
+
+func (r *Rehearsal) appendTo(name string) (*os.File, error) {
+	path := filepath.Join(r.options.Dir, name)
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return nil, err
+	}
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o644)
+	if err == nil {
+		r.closers = append(r.closers, func() { file.Close() })
+	}
+	return file, err
+}
+
+func (r *Rehearsal) startCollector() (*hec.Collector, error) {
+	index, err := r.appendTo(SplunkFile)
+	if err != nil {
+		return nil, err
+	}
+	collector := hec.Start(io.MultiWriter(index, &r.tally))
+	r.closers = append(r.closers, collector.Close)
+	return collector, nil
+}
+
+func (r *Rehearsal) noteCreated(bucket, key string) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	r.created[deployed.Object{Bucket: bucket, Key: key}] = true
+}
+
+// Context ends when the rehearsal is aborted, with the reason as its cause.
+func (r *Rehearsal) Context() context.Context { return r.ctx }
+
+// Finish delivers all that is buffered, and loads the new objects into the database.
+func (r *Rehearsal) Finish() error {
+	if r.mapping != nil {
+		if err := r.mapping.Flush(r.ctx); err != nil {
+			return cmp.Or(context.Cause(r.ctx), err)
+		}
+	}
+	close(r.drain)
+	r.drained.Wait()
+	if err := context.Cause(r.ctx); err != nil {
+		return err
+	}
+	err := r.loadCreated()
+	return cmp.Or(context.Cause(r.ctx), err)
+}
+
+// Close ends every process and server.
+func (r *Rehearsal) Close() {
+	r.abort(errors.New("the run has ended"))
+	r.server.Close()
+	r.drained.Wait()
+	for _, f := range r.functions {
+		f.Stop()
+	}
+	for _, closer := range slices.Backward(r.closers) {
+		closer()
+	}
+}

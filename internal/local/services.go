@@ -1,0 +1,108 @@
+package local
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"path"
+	"strings"
+	"time"
+
+	"github.com/tailrace-dev/tailrace/internal/local/faults"
+	"github.com/tailrace-dev/tailrace/internal/local/firehose"
+	"github.com/tailrace-dev/tailrace/internal/local/iam"
+	"github.com/tailrace-dev/tailrace/internal/local/lambda"
+	"github.com/tailrace-dev/tailrace/internal/local/s3"
+	"github.com/tailrace-dev/tailrace/internal/rawjson"
+	"github.com/tailrace-dev/tailrace/internal/redact"
+)
+
+// ServeHTTP is the one endpoint of all the services. A call that AWS would refuse ends the run,
+// where a deployed function would retry it for hours.
+func (r *Rehearsal) ServeHTTP(w http.ResponseWriter, request *http.Request) {
+	// Authorization: AWS4-HMAC-SHA256 Credential=<access key>/<date>/<region>/<service>/aws4_request, ...
+	_, credential, _ := strings.Cut(request.Header.Get("Authorization"), "Credential=")
+	scope := strings.Split(credential+"////", "/")
+	role, service := scope[0], scope[3]
+	if service == "s3" {
+		var injector *faults.Injector
+		if role != iam.Operator {
+			injector = r.options.Faults
+		}
+		if err := r.store.Serve(w, request, role, injector); errors.Is(err, s3.ErrAccess) {
+			r.abort(err)
+		}
+		return
+	}
+	body := bytes.NewBuffer(make([]byte, 0, max(request.ContentLength, 0)+bytes.MinRead))
+	_, err := body.ReadFrom(request.Body)
+	switch target := request.Header.Get("X-Amz-Target"); {
+	case err != nil: // the caller was killed
+		return
+	case target == "Firehose_20150804.PutRecordBatch":
+		err = r.putRecordBatch(w, role, body.Bytes())
+	case target == "secretsmanager.GetSecretValue":
+		err = r.getSecretValue(w, role, string(rawjson.Text(rawjson.Get(body.Bytes(), "SecretId"))))
+	case service == "lambda" && strings.HasSuffix(request.URL.Path, "/invocations"):
+		err = r.invoke(w, role, path.Base(path.Dir(request.URL.Path)), body.Bytes())
+	default:
+		err = fmt.Errorf("a local run does not serve %s %s%s", service, target, request.URL.Path)
+	}
+	if err != nil {
+		r.abort(err)
+		firehose.Fail(w, http.StatusBadRequest, "AccessDeniedException", err.Error())
+	}
+}
+
+func (r *Rehearsal) putRecordBatch(w http.ResponseWriter, role string, body []byte) error {
+	put, err := firehose.ParsePut(body)
+	if err != nil {
+		return err
+	}
+	if put.Stream != r.stream.Name {
+		return fmt.Errorf("a function puts to %q, which is not the pipeline's delivery stream", put.Stream)
+	}
+	if err := r.Policies.Check(iam.Call{Role: role, Action: "firehose:PutRecordBatch", Resource: r.stream.ARN}); err != nil {
+		return err
+	}
+	if r.stream.Down.Load() {
+		firehose.Fail(w, http.StatusServiceUnavailable, "ServiceUnavailableException", "The service is unavailable.")
+		return nil
+	}
+	put.Answer(w, r.options.Faults, func(data []byte) { r.stream.Accept(r.ctx, data, time.Now()) })
+	return nil
+}
+
+func (r *Rehearsal) getSecretValue(w http.ResponseWriter, role, arn string) error {
+	if err := r.Policies.CheckSecret(role, arn); err != nil {
+		return err
+	}
+	value := redact.LocalKey
+	if r.database != nil && role == r.database.function.Role {
+		value = r.database.secret
+	}
+	w.Header().Set("Content-Type", "application/x-amz-json-1.1")
+	_ = json.NewEncoder(w).Encode(map[string]string{"ARN": arn, "SecretString": value})
+	return nil
+}
+
+func (r *Rehearsal) invoke(w http.ResponseWriter, role, name string, event []byte) error {
+	f, err := r.function(name)
+	if err != nil {
+		return err
+	}
+	if err := r.Policies.Check(iam.Call{Role: role, Action: "lambda:InvokeFunction", Resource: r.app.Find("AWS::Lambda::Function", name).ARN}); err != nil {
+		return err
+	}
+	response, err := f.Invoke(r.ctx, event, 0)
+	if lambda.Failed(err) {
+		w.Header().Set("X-Amz-Function-Error", "Unhandled")
+		response, err = json.Marshal(map[string]string{"errorMessage": err.Error()})
+	}
+	if err == nil {
+		_, _ = w.Write(response)
+	}
+	return err
+}

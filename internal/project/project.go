@@ -1,0 +1,98 @@
+// Package project finds the CDK app that the command is to run, and starts new ones.
+package project
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"runtime/debug"
+
+	"github.com/tailrace-dev/tailrace/internal/local/assembly"
+	"github.com/tailrace-dev/tailrace/internal/wiring"
+)
+
+// releasedVersion is the version that go install fetched, or "" for a build from a checkout.
+func releasedVersion() string {
+	if info, ok := debug.ReadBuildInfo(); ok {
+		for _, module := range append(info.Deps, &info.Main) {
+			if module.Path == wiring.Module && module.Sum != "" && module.Replace == nil {
+				return module.Version
+			}
+		}
+	}
+	return ""
+}
+
+// Home returns the source that this command was built from, which has the default app.
+func Home(ctx context.Context) (string, error) {
+	if version := releasedVersion(); version != "" {
+		download := exec.CommandContext(ctx, "go", "mod", "download", "-json", wiring.Module+"@"+version)
+		download.Dir = os.TempDir() // outside any module
+		answer, err := download.Output()
+		var module struct{ Dir, Error string }
+		if json.Unmarshal(answer, &module) != nil || module.Dir == "" {
+			return "", fmt.Errorf("fetch tailrace %s: %w: %s", version, err, module.Error)
+		}
+		return module.Dir, nil
+	}
+	_, file, _, _ := runtime.Caller(0)
+	home := filepath.Join(file, "..", "..", "..")
+	if _, err := os.Stat(filepath.Join(home, "cdk.json")); err != nil {
+		return "", errors.New("the checkout that this command was built from is gone; install the command again")
+	}
+	return home, nil
+}
+
+// Here returns the app in the working directory's cdk.json. It has no command unless this is a Go
+// module that uses tailrace.
+func Here() (assembly.App, error) {
+	dir, err := os.Getwd()
+	if err != nil {
+		return assembly.App{}, err
+	}
+	app, err := read(dir)
+	if module, _ := os.ReadFile("go.mod"); !bytes.Contains(module, []byte(wiring.Module)) {
+		app.Command = ""
+	}
+	return app, err
+}
+
+// Default returns the app that comes with the command.
+func Default(ctx context.Context) (assembly.App, error) {
+	home, err := Home(ctx)
+	if err != nil {
+		return assembly.App{}, err
+	}
+	return read(home)
+}
+
+// read takes context from both files, as the CDK CLI does.
+func read(dir string) (assembly.App, error) {
+	app := assembly.App{Dir: dir, Context: map[string]any{}}
+	for _, file := range []struct {
+		name string
+		into any
+	}{{"cdk.context.json", &app.Context}, {"cdk.json", &app}} {
+		text, err := os.ReadFile(filepath.Join(dir, file.name))
+		if err == nil {
+			err = json.Unmarshal(text, file.into)
+		}
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return app, fmt.Errorf("%s: %w", file.name, err)
+		}
+	}
+	return app, nil
+}
+
+// ConfigFile returns the config file that an app reads, or "" if it names none.
+func ConfigFile(app assembly.App) string {
+	file, _ := app.Context[wiring.ContextConfig].(string)
+	return file
+}
