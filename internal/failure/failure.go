@@ -96,7 +96,7 @@ func quarantined(documents *json.Decoder) ([]Entry, error) {
 	if err := documents.Decode(&entry); err != nil {
 		return nil, err
 	}
-	if _, err := rawjson.First(entry.Data); err != nil && entry.Format == record.StreamRecord { // it may have been edited
+	if entry.Format == record.StreamRecord && !json.Valid(entry.Data) { // it may have been edited
 		return nil, fmt.Errorf("a quarantined stream record is %w", rawjson.ErrSyntax)
 	}
 	if entry.Version != Version {

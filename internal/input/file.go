@@ -87,6 +87,7 @@ func (f *file) readDocuments() {
 
 // document reads a saved event or scan, an array at the top of the file, or a plain document.
 func (f *file) document(top bool) error {
+	f.peek()
 	if list, ok := f.savedList(); ok {
 		f.advance(list.start)
 		if err := f.elements(func() error { return f.take(list.convert) }); err != nil {

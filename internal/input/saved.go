@@ -17,9 +17,6 @@ type list struct {
 // savedList looks into the next object for such a list, reading no further than its first element.
 // A user's own document may have a member of the same name, so that element decides.
 func (f *file) savedList() (found list, ok bool) {
-	if first, _ := f.peek(); first != '{' {
-		return found, false
-	}
 	for {
 		found, complete := f.sniff()
 		if complete || len(f.window) > limits.Line || !f.fill() {
@@ -30,10 +27,12 @@ func (f *file) savedList() (found list, ok bool) {
 
 // sniff is not complete if the window ended before it could tell.
 func (f *file) sniff() (found list, complete bool) {
-	const mostBefore = 8 // members that AWS puts before the list
+	const membersBefore, bytesBefore = 8, 16 << 10 // more than AWS puts before the list
 	c := rawjson.At(f.window)
-	c.Enter('{')
-	for n := 0; n < mostBefore && c.More(); n++ {
+	if !c.Enter('{') {
+		return found, c.Offset() < len(f.window)
+	}
+	for n := 0; n < membersBefore && c.More(); n++ {
 		name := string(c.Name())
 		if c.Peek() != '[' || name != `"Records"` && name != `"records"` && name != `"Items"` {
 			c.Value()
@@ -54,7 +53,7 @@ func (f *file) sniff() (found list, complete bool) {
 		c = before
 		c.Value()
 	}
-	return found, c.Offset() < len(f.window)
+	return found, c.Offset() < len(f.window) || c.Offset() > bytesBefore
 }
 
 func (f *file) recognise(name string, first []byte, membersBefore int, last bool) converter {

@@ -54,6 +54,15 @@ def IN(source; s): any(source == s; .);
 def _exact_indices($x): if type == "array" then . as $all | ($x | if type == "array" then . else [.] end) as $run
 	| [range(length) | select($run != [] and $all[.:. + ($run | length)] == $run)] else indices($x) end;
 def indices($x): _exact_indices($x);
+def _exact_contains($x): contains($x) and (if type == "number" then . == $x
+	elif type == "array" then . as $all | all($x[]; . as $part | any($all[]; type == ($part | type) and (try _exact_contains($part) catch false)))
+	elif type == "object" then . as $all | all($x | keys[]; . as $name | $all[$name] | _exact_contains($x[$name]))
+	else true end);
+def contains($x): _exact_contains($x);
+def inside($x): . as $part | $x | contains($part);
+def _exact_range($from; $upto; $by): if $from + $by | . == floor and $from == ($from | floor) then range($from; $upto; $by)
+	else $from | while(if $by > 0 then . < $upto else $by < 0 and . > $upto end; . + $by) end;
+def range($from; $upto; $by): _exact_range($from; $upto; $by);
 def index($x): indices($x)[0];
 def rindex($x): indices($x)[-1];
 .`

@@ -71,7 +71,10 @@ func (e *Expr) Run(line []byte, deadline time.Time, yield func(result []byte) er
 			if halt, ok := errors.AsType[*gojq.HaltError](err); ok && halt.Value() == nil {
 				return nil
 			}
-			return fmt.Errorf("%.500s", err)
+			if message := err.Error(); len(message) > 500 { // error(.) quotes the whole line
+				return fmt.Errorf("%.500s", message)
+			}
+			return err
 		}
 		if e.out, err = encode(e.out[:0], result, 0); err != nil {
 			return err
