@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"iter"
 	"maps"
 	"os"
@@ -59,7 +60,7 @@ func (c *runCommand) Run(ctx context.Context) error {
 	}
 
 	counting := startCount("Records")
-	err = rehearsal.Feed(c.items(rehearsal.Chain), func(records int) {
+	err = rehearsal.Feed(c.items(rehearsal.Context(), rehearsal.Chain), func(records int) {
 		if records%256 == 0 {
 			counting.set(records, 0)
 		}
@@ -131,8 +132,17 @@ func (c *runCommand) prepareOut() error {
 	return os.RemoveAll(c.Out)
 }
 
-func (c *runCommand) items(chain config.Chain) iter.Seq[input.Item] {
+func (c *runCommand) items(ctx context.Context, chain config.Chain) iter.Seq[input.Item] {
 	reader := input.NewReader(chain)
+	if slices.Contains(c.Files, input.Stdin) { // a read of standard input itself could not be interrupted
+		piped, feed := io.Pipe()
+		reader.Stdin = piped
+		context.AfterFunc(ctx, func() { feed.CloseWithError(context.Cause(ctx)) })
+		go func() {
+			_, err := io.Copy(feed, os.Stdin)
+			feed.CloseWithError(err)
+		}()
+	}
 	if len(c.Files) > 0 {
 		return reader.Files(c.Files...)
 	}

@@ -49,7 +49,7 @@ func synth(define func(app awscdk.App) error) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			message, _, _ := strings.Cut(fmt.Sprint(cause), "\n    at ")
-			err = errors.New(message)
+			err = errors.New(strings.TrimPrefix(message, "ValidationFailedWithErrors: "))
 		}
 	}()
 	app.Synth(nil)

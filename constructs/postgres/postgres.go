@@ -114,12 +114,13 @@ func New(scope constructs.Construct, id string, props *Props) *Postgres {
 
 	db.Schema = awscdk.NewCustomResource(db, jsii.String("Schema"), &awscdk.CustomResourceProps{
 		ServiceToken: db.Function.FunctionArn(),
-		// A function with no way out of its subnet cannot even report that, so do not wait the default hour.
-		ServiceTimeout: awscdk.Duration_Minutes(jsii.Number(2 * timeoutMinutes)),
 		Properties: &map[string]any{
 			"Version": sqltext.NewPostgres(p.Schema, sqltext.ShapeOf(db.View.Chain), p.Columns).Version,
 		},
 	})
+	// A function with no way out of its subnet cannot even report that, so do not wait the default hour.
+	// The prop of this name writes a string, which CloudFormation's schema warns of.
+	db.Schema.Node().DefaultChild().(awscdk.CfnResource).AddPropertyOverride(jsii.String("ServiceTimeout"), 2*timeoutMinutes*60)
 	if p.Vpc != nil && p.Target != nil {
 		db.connect()
 	}

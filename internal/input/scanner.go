@@ -86,7 +86,7 @@ func (s *scanner) value() ([]byte, error) {
 			return nil, fmt.Errorf("the document is %w", rawjson.ErrSize)
 		}
 		if !s.fill() && err != nil {
-			return nil, errors.New("not valid JSON: the file ends inside this document")
+			return nil, fmt.Errorf("%w: the file ends inside this document", rawjson.ErrSyntax)
 		}
 	}
 }

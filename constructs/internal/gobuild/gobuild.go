@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"sync"
+	"time"
 )
 
 // Target is a main package, by import path or relative to the working directory, and its platform.
@@ -33,10 +34,11 @@ func (t Target) build() ([]byte, error) {
 		return nil, err
 	}
 	// With the same output path each time, go build finds an unchanged binary and skips the link.
-	dir := filepath.Join(cache, "tailrace", fmt.Sprintf("%.12x", sha256.Sum256(fmt.Append(nil, project, t))))
+	dir := filepath.Join(cache, "tailrace", fmt.Sprintf("%.12x", sha256.Sum256(fmt.Append(nil, project, t, os.Getenv("GOFLAGS")))))
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return nil, err
 	}
+	defer prune(filepath.Dir(dir))
 	output := filepath.Join(dir, "bootstrap")
 	build := exec.Command("go", "build", "-trimpath", "-buildvcs=false", "-tags=lambda.norpc", "-ldflags=-s -w", "-o", output, t.Package)
 	// Linking beside the output makes its arrival a rename, which a second synth cannot see half of.
@@ -49,4 +51,14 @@ func (t Target) build() ([]byte, error) {
 		return nil, fmt.Errorf("%s is not a main package", t.Package)
 	}
 	return binary, err
+}
+
+// prune removes the binaries that no synth has wanted for a week. go build touches each that it reuses.
+func prune(cache string) {
+	binaries, _ := filepath.Glob(filepath.Join(cache, "*", "bootstrap"))
+	for _, binary := range binaries {
+		if info, err := os.Stat(binary); err == nil && time.Since(info.ModTime()) > 7*24*time.Hour {
+			_ = os.RemoveAll(filepath.Dir(binary))
+		}
+	}
 }

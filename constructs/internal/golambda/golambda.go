@@ -60,7 +60,7 @@ func New(scope constructs.Construct, settings wiring.Settings, props awslambda.F
 	defer os.RemoveAll(dir)
 	hash, err := stage(scope, dir, settings, *props.Architecture.Name())
 	if err != nil {
-		check.Report(scope, config.Problems{{Message: err.Error()}})
+		check.Report(awscdk.Stack_Of(scope), config.Problems{{Message: err.Error()}}) // once, however many functions share the package
 	}
 	props.Code = awslambda.Code_FromAsset(&dir, &awss3assets.AssetOptions{AssetHash: &hash, AssetHashType: awscdk.AssetHashType_CUSTOM})
 	return awslambda.NewFunction(scope, jsii.String("Function"), &props)

@@ -1,0 +1,45 @@
+// Command app is a user's own CDK app, for the tests: two pipelines, one of them on a table, a key
+// and a bucket of another stack, and roles for the people who operate it.
+package main
+
+import (
+	"github.com/aws/aws-cdk-go/awscdk/v2"
+	"github.com/aws/aws-cdk-go/awscdk/v2/awsdynamodb"
+	"github.com/aws/aws-cdk-go/awscdk/v2/awsiam"
+	"github.com/aws/aws-cdk-go/awscdk/v2/awskms"
+	"github.com/aws/aws-cdk-go/awscdk/v2/awss3"
+	"github.com/aws/jsii-runtime-go"
+
+	"github.com/tailrace-dev/tailrace/constructs/config"
+	"github.com/tailrace-dev/tailrace/constructs/lake"
+	"github.com/tailrace-dev/tailrace/constructs/pipeline"
+	"github.com/tailrace-dev/tailrace/constructs/source"
+)
+
+func main() {
+	pipeline.Main(func(app awscdk.App) error {
+		place := &awscdk.StackProps{Env: &awscdk.Environment{Account: jsii.String("210987654321"), Region: jsii.String("eu-west-1")}}
+		data, stack := awscdk.NewStack(app, jsii.String("Data"), place), awscdk.NewStack(app, jsii.String("Shop"), place)
+		key := awskms.NewKey(data, jsii.String("Key"), nil)
+		table := awsdynamodb.NewTableV2(data, jsii.String("Table"), &awsdynamodb.TablePropsV2{
+			PartitionKey: &awsdynamodb.Attribute{Name: jsii.String("pk"), Type: awsdynamodb.AttributeType_STRING},
+			SortKey:      &awsdynamodb.Attribute{Name: jsii.String("sk"), Type: awsdynamodb.AttributeType_STRING},
+			DynamoStream: awsdynamodb.StreamViewType_NEW_AND_OLD_IMAGES,
+		})
+		orders := pipeline.New(stack, "Orders", &pipeline.Props{
+			Table:  &source.TableProps{Table: table},
+			Key:    key,
+			Lake:   lake.Props{Bucket: awss3.NewBucket(data, jsii.String("Lake"), &awss3.BucketProps{EncryptionKey: key})},
+			Redact: config.Redact{Hash: []config.Path{"email"}},
+			Steps:  []config.Step{config.Set("item.cents", ".item.total * 100")},
+		})
+		pipeline.New(stack, "Logs", &pipeline.Props{Direct: &pipeline.DirectProps{}})
+
+		role := func(id string) awsiam.Role {
+			return awsiam.NewRole(stack, &id, &awsiam.RoleProps{AssumedBy: awsiam.NewAccountRootPrincipal()})
+		}
+		orders.GrantReplay(role("Replayer"))
+		orders.GrantBackfill(role("Backfiller"))
+		return nil
+	})
+}

@@ -1,0 +1,179 @@
+package e2e
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"html"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/tailrace-dev/tailrace/internal/export"
+	"github.com/tailrace-dev/tailrace/internal/local"
+	"github.com/tailrace-dev/tailrace/internal/local/assembly"
+	"github.com/tailrace-dev/tailrace/internal/record"
+	"github.com/tailrace-dev/tailrace/internal/wiring"
+	. "github.com/tailrace-dev/tailrace/test/harness"
+)
+
+// fakeAccount adds to a rehearsal the control planes that the command calls in an account.
+type fakeAccount struct {
+	*local.Rehearsal
+	t   *testing.T
+	app *assembly.Assembly
+	out string
+	url string
+
+	mutex        sync.Mutex
+	mappingState string
+	exports      int
+	polls        int
+}
+
+const exportedItems = 60_000 // two files
+
+func newAccount(t *testing.T) *fakeAccount {
+	a := &fakeAccount{t: t, app: synthOwnApp(t), out: t.TempDir(), mappingState: "Enabled"}
+	var err error
+	a.Rehearsal, err = local.Start(t.Context(), a.app, local.Options{Dir: a.out, Pipeline: "Orders"})
+	require.NoError(t, err)
+	t.Cleanup(a.Close)
+	server := httptest.NewServer(a)
+	t.Cleanup(server.Close)
+	a.url = server.URL
+	return a
+}
+
+// as runs the command under a role of the app, whose grants are then enforced on S3 and Lambda.
+func (a *fakeAccount) as(role string, args ...string) Command {
+	for _, r := range a.app.All("AWS::IAM::Role") {
+		if strings.HasPrefix(r.ID, role) {
+			role = r.Name
+		}
+	}
+	return CLI(a.t, append(args, "--stack", "Shop")...).With("AWS_ENDPOINT_URL="+a.url, "AWS_ACCESS_KEY_ID="+role)
+}
+
+func (a *fakeAccount) exportFolder() string {
+	return filepath.Join(a.out, "quarantine", "exports", "AWSDynamoDB", fmt.Sprint(a.exports))
+}
+
+func (a *fakeAccount) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	_, operation, _ := strings.Cut(r.Header.Get("X-Amz-Target"), "DynamoDB_20120810.")
+	describesStack, getsMapping := strings.Contains(r.Header.Get("Authorization"), "/cloudformation/"), strings.Contains(r.URL.Path, "/event-source-mappings/")
+	if operation == "" && !describesStack && !getsMapping {
+		a.Rehearsal.ServeHTTP(w, r)
+		return
+	}
+	a.mutex.Lock()
+	defer a.mutex.Unlock()
+	table, _, _ := strings.Cut(a.Pipeline.Source, "/stream/")
+	switch {
+	case describesStack:
+		assert.Equal(a.t, "Shop", r.FormValue("StackName"))
+		manifest, _ := json.Marshal(a.Pipeline.Manifest)
+		fmt.Fprintf(w, `<DescribeStacksResponse><DescribeStacksResult><Stacks><member><Outputs><member><Description>%s</Description>`+
+			`<OutputValue>%s</OutputValue></member></Outputs></member></Stacks></DescribeStacksResult></DescribeStacksResponse>`,
+			wiring.ManifestDescription, html.EscapeString(string(manifest)))
+	case getsMapping:
+		fmt.Fprintf(w, `{"State":%q,"LastProcessingResult":"OK"}`, a.mappingState)
+	case operation == "DescribeTable":
+		fmt.Fprintf(w, `{"Table":{"LatestStreamArn":%q,"StreamSpecification":{"StreamEnabled":true},"KeySchema":[{"AttributeName":"pk"}]}}`, a.Pipeline.Source)
+	case operation == "ExportTableToPointInTime":
+		request, _ := io.ReadAll(r.Body)
+		assert.Contains(a.t, string(request), `"S3Bucket":"`+a.Pipeline.Quarantine+`"`)
+		assert.Contains(a.t, string(request), `"S3SseKmsKeyId":"`+a.Pipeline.Key+`"`)
+		a.exports++
+		fmt.Fprintf(w, `{"ExportDescription":{"ExportArn":%q}}`, a.export(table))
+	case a.polls == 0:
+		a.polls++
+		fmt.Fprint(w, `{"ExportDescription":{"ExportStatus":"IN_PROGRESS"}}`)
+	default:
+		fmt.Fprintf(w, `{"ExportDescription":{"ExportStatus":"COMPLETED","ExportManifest":"exports/AWSDynamoDB/%d/manifest-summary.json"}}`, a.exports)
+	}
+}
+
+func (a *fakeAccount) export(table string) (arn string) {
+	arn = fmt.Sprint(table, "/export/", a.exports)
+	w := export.NewWriter(a.exportFolder(), record.Origin{Export: arn, Time: record.TimeOf(time.Now())})
+	for n := range exportedItems {
+		assert.NoError(a.t, w.Add(fmt.Appendf(nil, `{"Item":{"pk":{"N":"%d"},"total":{"N":"1.5"}}}`, n)))
+	}
+	assert.NoError(a.t, w.Close())
+	if a.exports == 1 { // the second file is short at first
+		second := filepath.Join(a.exportFolder(), w.Files[1].Path)
+		assert.NoError(a.t, errors.Join(os.Rename(second, second+".whole"), os.WriteFile(second, nil, 0o644)))
+	}
+	return arn
+}
+
+func TestBackfillOfADeployedStack(t *testing.T) {
+	t.Parallel()
+	a := newAccount(t)
+	backfill := func(args ...string) Command {
+		return a.as("Backfiller", append([]string{"backfill", "--parallel", "1"}, args...)...)
+	}
+
+	a.mappingState = "Disabled"
+	assert.Contains(t, backfill().Try().Stderr, "the stream is not being read (Disabled")
+	assert.Zero(t, a.exports)
+
+	a.mappingState = "Enabled"
+	assert.Contains(t, backfill().Try().Stderr, "holds 0 items, but the manifest says 10000")
+	second := filepath.Join(a.exportFolder(), "data", "000001.json.gz")
+	require.NoError(t, os.Rename(second+".whole", second))
+	for _, done := range []string{"1 file", "2 files"} {
+		said := backfill().Must()
+		assert.Contains(t, said, "60,000 lines in the lake")
+		assert.Contains(t, said, "An earlier run had done "+done)
+		assert.Len(t, Delivered(t, a.out), exportedItems)
+		assert.Equal(t, 1, a.exports)
+	}
+	assert.Contains(t, Delivered(t, a.out)[0], `"total":1.5,"cents":150}`)
+
+	backfill("--fresh").Must()
+	assert.Equal(t, 2, a.exports)
+}
+
+func TestReplayOfADeployedStack(t *testing.T) {
+	t.Parallel()
+	a := newAccount(t)
+	write := func(text string, path ...string) string {
+		return Write(t, filepath.Join(a.out, filepath.Join(path...)), text)
+	}
+	entry := func(line string) string {
+		encoded, _ := json.Marshal([]byte(line))
+		return `{"version":1,"reason":"an old fault","state":"redacted","data":` + string(encoded) + "}\n"
+	}
+	write(entry(`{"item":{"total":1}}`)+entry(`{"item":{"total":[]}}`), "quarantine", "lines", "mixed")
+	hopeless := write(entry(`{"item":{"total":[]}}`), "quarantine", "lines", "hopeless")
+	pointers := write(`{"requestContext":{"condition":"RecordAgeExceeded"}}`, "quarantine", "aws", "lambda", "pointers")
+	write(`{"errorCode":"Lambda.FunctionError","rawData":"eyJpdGVtIjp7InRvdGFsIjoyfX0="}`, "lake", "errors", "processing-failed", "x")
+	before := Files(a.out, "quarantine")
+
+	dry := a.as("Replayer", "replay", "--dry-run").Try()
+	assert.Regexp(t, `3 entries in 2 objects: quarantined lines\n +3  an old fault`, dry.Stdout)
+	assert.Contains(t, dry.Stdout, "Would deliver 2 lines; 0 filtered; 2 still refused")
+	assert.Equal(t, before, Files(a.out, "quarantine"))
+	assert.Empty(t, Delivered(t, a.out))
+
+	for range 2 {
+		result := a.as("Replayer", "replay").Try()
+		assert.Equal(t, 1, result.Status)
+		assert.Contains(t, result.Stderr, "pointers: the object holds no records")
+		assert.ElementsMatch(t, []string{`{"item":{"total":1,"cents":100}}`, `{"item":{"total":2,"cents":200}}`}, Delivered(t, a.out))
+		assert.Len(t, Files(a.out, "quarantine"), 3, "what the mixed object could not deliver is in a new one")
+		assert.Subset(t, Files(a.out, "quarantine"), []string{hopeless, pointers})
+		assert.Empty(t, Files(a.out, "lake", "errors"))
+	}
+}
