@@ -43,7 +43,7 @@ type Athena struct {
 	DatabaseName string
 	Database     awsglue.CfnDatabase
 	Table        awsglue.CfnTable
-	// Views are changes and, for a table's changes, current.
+	// Views are changes, recent_changes and current, as far as the lines allow.
 	Views         map[string]awsglue.CfnTable
 	WorkGroup     awsathena.CfnWorkGroup
 	ResultsBucket awss3.IBucket

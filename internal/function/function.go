@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"runtime"
 	"runtime/debug"
 	"time"
 
@@ -30,6 +31,8 @@ func Start(build Builder) {
 	if lambdacontext.MemoryLimitInMB > 0 {
 		debug.SetMemoryLimit(int64(lambdacontext.MemoryLimitInMB) << 20 * 2 / 5)
 	}
+	// The work is one goroutine's. More threads would only spin, on a share of CPU that is mostly under one.
+	runtime.GOMAXPROCS(1)
 	handler, err := prepare(context.Background(), build)
 	if err != nil {
 		slog.Error("cannot start", "error", err)

@@ -73,7 +73,9 @@ func (c *chunk) add(shape sqltext.Shape, object string, number int, line []byte)
 	case sqltext.Plain: // equal lines are separate rows, unless they are the same line loaded again
 		c.scratch = append(fmt.Appendf(c.scratch[:0], "%s %d ", object, number), line...)
 	}
-	r := row{identity: sha256.Sum256(c.scratch), position: c.keep(time, seq, id), line: c.keep(line), deleted: string(op) == `"delete"` && shape == sqltext.Changes}
+	r := row{identity: sha256.Sum256(c.scratch), deleted: string(op) == `"delete"` && shape == sqltext.Changes}
+	r.line = c.keep(line) // first, so that an empty position is not a nil one, which is NULL
+	r.position = c.keep(time, seq, id)
 	r.nuls = replaceUnstorable(r.line)
 	c.rows = append(c.rows, r)
 	return nil

@@ -45,21 +45,18 @@ type ViewColumn struct {
 // HiveType is the type in Glue's words.
 func (c ViewColumn) HiveType() string { return strings.Replace(c.Type, "varchar", "string", 1) }
 
-// AthenaViews returns changes and, for a table's changes, current.
-func AthenaViews(shape Shape, columns []config.Column) []View {
-	changedAt := ViewColumn{"changed_at", "timestamp", "changed_at"}
-	switch shape {
-	case Plain:
-		return []View{athenaView("changes", "SELECT line, day FROM "+LinesTable, columns, ViewColumn{"day", "varchar", "day"})}
-	case Identified:
-		return []View{athenaView("changes", withoutRepeats(), columns, changedAt, text("seq", "seq"), text("id", "id"))}
-	default:
-		envelope := []ViewColumn{
-			text("op", "op"), text("table_name", "table"), {"item_key", "varchar", keyText}, {"item", "varchar", itemText},
-			changedAt, text("seq", "seq"), text("id", "id"),
-		}
-		return []View{athenaView("changes", withoutRepeats(), columns, envelope...), athenaView("current", newest, columns, envelope...)}
+// AthenaViews returns changes; recent_changes, where lines have ids; and current, for a table's changes.
+func AthenaViews(shape Shape, typed []config.Column) []View {
+	if shape == Plain { // with nothing to group by, a filter on day prunes
+		return []View{athenaView("changes", "SELECT line, day FROM "+LinesTable, typed, ViewColumn{"day", "varchar", "day"})}
 	}
+	var views []View
+	envelope := []ViewColumn{{"changed_at", "timestamp", "changed_at"}, text("seq", "seq"), text("id", "id")}
+	if shape == Changes {
+		envelope = append([]ViewColumn{text("op", "op"), text("table_name", "table"), {"item_key", "varchar", keyText}, {"item", "varchar", itemText}}, envelope...)
+		views = append(views, athenaView("current", newest, typed, envelope...))
+	}
+	return append(views, athenaView("changes", withoutRepeats(LinesTable), typed, envelope...), athenaView("recent_changes", lastWeek, typed, envelope...))
 }
 
 func text(name, field string) ViewColumn { return ViewColumn{name, "varchar", scalar(field)} }
@@ -96,29 +93,14 @@ FROM (
 )
 WHERE %s <> 'delete'`, utc(scalar("time")), scalar("time"), scalar("seq"), scalar("id"), LinesTable, scalar("table"), keyText, scalar("op"))
 
-// withoutRepeats removes repeats across all days, and still lets a query for recent changes read only
-// recent days. A filter cannot pass through the grouping, so history is cut into spans by changed_at
-// that each read from their own first day on; the planner drops the spans that a filter excludes.
-// No line arrives before its time, but its object may be dated the day before.
-func withoutRepeats() string {
-	daysAgo := func(n int) string { return fmt.Sprintf("(current_date - INTERVAL '%d' DAY)", n) }
-	var spans []string
-	var before string
-	for _, days := range []int{1, 7, 31, 0} {
-		from, filter := LinesTable, []string{}
-		if days > 0 {
-			from += " WHERE day >= CAST(" + daysAgo(days+1) + " AS varchar)"
-			filter = append(filter, "changed_at >= CAST("+daysAgo(days)+" AS timestamp)")
-		}
-		if before != "" {
-			filter = append(filter, "changed_at < CAST("+before+" AS timestamp)")
-		}
-		before = daysAgo(days)
-		spans = append(spans, fmt.Sprintf("SELECT line, changed_at FROM (\n  SELECT arbitrary(line) AS line, max(%s) AS changed_at\n  FROM %s\n  GROUP BY %s\n) WHERE %s",
-			utc(scalar("time")), from, scalar("id"), strings.Join(filter, " AND ")))
-	}
-	return strings.Join(spans, "\nUNION ALL\n")
+func withoutRepeats(lines string) string {
+	return fmt.Sprintf("SELECT arbitrary(line) AS line, max(%s) AS changed_at\nFROM %s\nGROUP BY %s", utc(scalar("time")), lines, scalar("id"))
 }
+
+// A repeat can arrive on any later day, so a filter on changes cannot prune. This one filters first.
+// No line arrives before its time, but its object may be dated the day before.
+var lastWeek = "SELECT * FROM (\n" + indent(withoutRepeats(LinesTable+" WHERE day >= CAST(current_date - INTERVAL '8' DAY AS varchar)")) +
+	"\n)\nWHERE changed_at >= current_date - INTERVAL '7' DAY"
 
 func athenaView(name, rows string, typed []config.Column, columns ...ViewColumn) View {
 	columns = append(columns[:len(columns):len(columns)], ViewColumn{"line", "varchar", "line"})

@@ -1,0 +1,143 @@
+//go:build realparts
+
+package realparts
+
+import (
+	"debug/elf"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/mod/module"
+	"golang.org/x/mod/zip"
+
+	"github.com/tailrace-dev/tailrace/internal/wiring"
+	. "github.com/tailrace-dev/tailrace/test/harness"
+)
+
+// trimmed lets Go's build cache serve CDK to every directory, where it would compile it again for each.
+const trimmed = "GOFLAGS=-trimpath -modcacherw -buildvcs=false"
+
+// checkout copies the working tree into a new git repository.
+func checkout(t *testing.T) string {
+	dir := t.TempDir()
+	for _, name := range Lines(t, Program(t, "git", "ls-files", "--cached", "--others", "--exclude-standard").Must()) {
+		if text, err := os.ReadFile(filepath.Join(Root, name)); err == nil {
+			Write(t, filepath.Join(dir, name), text)
+		}
+	}
+	Program(t, "git", "init", "-q").In(dir).Must()
+	commit(t, dir)
+	return dir
+}
+
+func commit(t *testing.T, dir string) {
+	Program(t, "git", "add", "-A").In(dir).Must()
+	Program(t, "git", "-c", "user.name=test", "-c", "user.email=test@example.com", "commit", "-qm", "Test", "--allow-empty").In(dir).Must()
+}
+
+func TestAnotherModuleUsesThisOne(t *testing.T) {
+	const version = "v0.1.0"
+	repository, proxy := checkout(t), t.TempDir()
+	Program(t, "git", "tag", version).In(repository).Must()
+	at := filepath.Join(proxy, wiring.Module, "@v")
+	Write(t, filepath.Join(at, "list"), version)
+	Write(t, filepath.Join(at, version+".info"), `{"Version":"`+version+`"}`)
+	Write(t, filepath.Join(at, version+".mod"), Read(t, filepath.Join(Root, "go.mod")))
+	archive, err := os.Create(filepath.Join(at, version+".zip"))
+	require.NoError(t, err)
+	require.NoError(t, zip.CreateFromDir(archive, module.Version{Path: wiring.Module, Version: version}, repository))
+	require.NoError(t, archive.Close())
+
+	// Every other module comes from this machine's cache, and nothing from a network.
+	Program(t, "go", "mod", "download").Must()
+	Program(t, "go", "mod", "tidy", "-diff").Must()
+	others := "file://" + strings.TrimSpace(Program(t, "go", "env", "GOMODCACHE").Must()) + "/cache/download"
+	for from, settings := range map[string][]string{
+		"a module zip": {"GOPROXY=file://" + proxy + "," + others},
+		"a git URL": {
+			"GOPROXY=" + others, "GONOPROXY=" + wiring.Module, "GIT_ALLOW_PROTOCOL=file",
+			"GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=url.file://" + repository + ".insteadOf", "GIT_CONFIG_VALUE_0=https://" + wiring.Module,
+		},
+	} {
+		t.Run(from, func(t *testing.T) {
+			bin, project := t.TempDir(), filepath.Join(t.TempDir(), "shop")
+			env := append(settings, trimmed, "GOSUMDB=off", "GOMODCACHE="+t.TempDir(), "GOBIN="+bin)
+			run := func(dir, name string, args ...string) string {
+				return Program(t, name, args...).In(dir).With(env...).Must()
+			}
+			tailrace := filepath.Join(bin, "tailrace")
+			run(bin, "go", "install", wiring.Module+"/cmd/tailrace@"+version)
+			assert.Regexp(t, `Lines delivered +1,000`, run(t.TempDir(), tailrace, "run"), "outside any project")
+
+			run(bin, tailrace, "init", project)
+			assert.NotContains(t, Read(t, filepath.Join(project, "go.mod")), "replace")
+			assert.Regexp(t, `Lines delivered +1,000`, run(project, tailrace, "run"))
+
+			example := filepath.Join(Root, "docs", "examples", "go-transform")
+			Write(t, filepath.Join(project, "transform", "main.go"), Read(t, filepath.Join(example, "transform", "main.go")))
+			Write(t, filepath.Join(project, "pipeline.yaml"), "goTransform: ./transform")
+			for _, how := range []string{"plain", "vendored"} {
+				if how == "vendored" {
+					run(project, "go", "mod", "vendor")
+					env = append(env, "GOPROXY=off", "GONOPROXY=none", "GOMODCACHE="+t.TempDir())
+				}
+				out := t.TempDir()
+				run(project, tailrace, "run", "--app", "go run .", "-o", out, filepath.Join(example, "input.json"))
+				assert.Equal(t, Lines(t, Read(t, filepath.Join(example, "expected.ndjson"))), Delivered(t, out), how)
+			}
+			assert.Regexp(t, `Lines delivered +1,000`, run(project, tailrace, "run", "-c", os.DevNull), "tailrace's own functions, vendored")
+		})
+	}
+}
+
+func TestInitFromACheckoutSynthesizesAtOnce(t *testing.T) {
+	project := filepath.Join(t.TempDir(), "shop")
+	CLI(t, "init", project).Must()
+	assert.Len(t, assets(t, project), 3)
+	assert.Contains(t, CLI(t, "init", project).Try().Stderr, "is there already")
+}
+
+// assets runs the real cdk synth, and returns each function's hash.
+func assets(t *testing.T, dir string) (hashes []string) {
+	out := t.TempDir()
+	Program(t, tool(t, "npm/node_modules/.bin/cdk"), "synth", "--no-notices", "--quiet", "--output", out).In(dir).With(trimmed).Must()
+	for _, match := range regexp.MustCompile(`"([0-9a-f]{64})\.zip"`).FindAllStringSubmatch(Read(t, filepath.Join(out, "Tailrace.template.json")), -1) {
+		binary, err := elf.Open(filepath.Join(out, "asset."+match[1], "bootstrap"))
+		require.NoError(t, err)
+		assert.Equal(t, elf.EM_AARCH64, binary.Machine)
+		require.NoError(t, binary.Close())
+		hashes = append(hashes, match[1])
+	}
+	return hashes
+}
+
+func TestAssetHashesFollowTheCodeAndNothingElse(t *testing.T) {
+	here := assets(t, Root)
+	require.Len(t, here, 3)
+	assert.True(t, here[0] != here[1] && here[1] != here[2] && here[0] != here[2], "functions share a hash")
+
+	elsewhere := checkout(t)
+	commit(t, elsewhere)
+	assert.Equal(t, here, assets(t, elsewhere))
+
+	shared := filepath.Join(elsewhere, "internal", "limits", "limits.go")
+	Write(t, shared, strings.Replace(Read(t, shared), "Digits = 1000", "Digits = 1001", 1))
+	for _, hash := range assets(t, elsewhere) {
+		assert.NotContains(t, here, hash)
+	}
+}
+
+func TestEachFunctionIsBuiltOnce(t *testing.T) {
+	shim, calls := t.TempDir(), filepath.Join(t.TempDir(), "calls")
+	real := strings.TrimSpace(Program(t, "sh", "-c", "command -v go").Must())
+	require.NoError(t, os.Chmod(Write(t, filepath.Join(shim, "go"), "#!/bin/sh\necho \"$@\" >> "+calls+"\nexec "+real+" \"$@\"\n"), 0o755))
+	app := filepath.Join(shim, "app")
+	Program(t, "go", "build", "-o", app, "./test/e2e/app").Must()
+	Program(t, app).With("PATH="+shim+":"+os.Getenv("PATH"), "CDK_OUTDIR="+t.TempDir()).Must()
+	assert.Equal(t, 1, strings.Count(Read(t, calls), "functions/transform"), "two pipelines use it")
+}

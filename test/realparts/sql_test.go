@@ -1,0 +1,213 @@
+//go:build realparts
+
+package realparts
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/tailrace-dev/tailrace/constructs/config"
+	"github.com/tailrace-dev/tailrace/internal/export"
+	"github.com/tailrace-dev/tailrace/internal/record"
+	"github.com/tailrace-dev/tailrace/internal/sample"
+	"github.com/tailrace-dev/tailrace/internal/sqltext"
+	. "github.com/tailrace-dev/tailrace/test/harness"
+)
+
+type engines struct {
+	*trino
+	*postgres
+}
+
+func TestSQL(t *testing.T) {
+	e := engines{startTrino(t), startPostgres(t)}
+	t.Run("current equals the table", e.currentEqualsTheTable)
+	t.Run("typed columns", e.typedColumns)
+	t.Run("recent changes read recent days", e.pruning)
+	t.Run("sources without keys", e.keyless)
+}
+
+// awkward has what bends a careless query.
+func awkward(dice *rand.Rand) string {
+	return sample.Small(dice) + fmt.Sprintf(`,"id":"lower","ID":"upper","new%d":[],"exact":0.%019d%018d1,"nested":{"a":{},"old":{"b":{},"time":"\"},\"old\":"}}`,
+		dice.IntN(50), dice.Uint64N(1e19), dice.Uint64N(1e18))
+}
+
+func decoded(t *testing.T, text string) (value any) {
+	decoder := json.NewDecoder(strings.NewReader(text))
+	decoder.UseNumber()
+	require.NoError(t, decoder.Decode(&value), text)
+	return value
+}
+
+func (e engines) currentEqualsTheTable(t *testing.T) {
+	table := sample.NewTable(7, awkward, 1500)
+	table.Now, table.Tick = time.Now().Add(-time.Hour), 200*time.Millisecond
+	for range 3000 { // before the pipeline exists
+		table.Next()
+	}
+	var stream bytes.Buffer
+	changes := func(n int) {
+		for range n {
+			stream.Write(append(table.Next().Record(), '\n'))
+		}
+	}
+	changes(1500)
+	folder := t.TempDir()
+	w := export.NewWriter(folder, record.Origin{Export: strings.Replace(sample.StreamARN, "/stream/", "/export/", 1), Time: record.TimeOf(table.Now)})
+	for _, item := range table.Items {
+		require.NoError(t, w.Add([]byte(`{"Item":`+string(sample.Typed(item))+`}`)))
+	}
+	require.NoError(t, w.Close())
+	snapshots := w.Items
+	changes(1500)
+
+	out, url := t.TempDir(), e.newDatabase()
+	t.Log(CLI(t, "run", "-o", out, "--faults", "5", "--postgres", url, Temp(t, "stream", stream.Bytes()), folder).Must())
+	t.Log(CLI(t, "replay", "--local", out).Must())
+	require.Greater(t, len(Delivered(t, out)), 3000+snapshots, "the faults made no repeats")
+
+	e.define(t, out, sqltext.AthenaViews(sqltext.Changes, nil))
+	onTrino := map[string]string{}
+	rows := e.query(t, `SELECT item_key, item FROM "current"`).Rows
+	for _, row := range rows {
+		onTrino[row[0]] = row[1]
+	}
+	assert.Len(t, rows, len(table.Items))
+	assert.Equal(t, table.Items, onTrino)
+	assert.Equal(t, []string{fmt.Sprint(3000 + snapshots)}, e.trino.column(t, "SELECT count(*) FROM changes"))
+	assert.Equal(t, []string{"lower upper"}, e.trino.column(t,
+		`SELECT DISTINCT json_extract_scalar(item, '$.id') || ' ' || json_extract_scalar(item, '$.ID') FROM "current"`))
+
+	fresh := e.newDatabase()
+	CLI(t, "load", "--local", out, "--postgres", fresh).Must()
+	for _, url := range []string{url, fresh} {
+		rows := column(t, e.connect(url), `SELECT format('{"pk":%s,"sk":%s}', key->'pk', key->'sk') || item::text FROM current`)
+		assert.Len(t, rows, len(table.Items))
+		for _, row := range rows {
+			key, item, _ := strings.Cut(row, "}")
+			require.Equal(t, decoded(t, table.Items[key+"}"]), decoded(t, item))
+		}
+	}
+
+	duck := Program(t, tool(t, "tools/bin/duckdb"), "-noheader", "-list", "-c",
+		"SELECT count(DISTINCT id) FROM read_json('"+out+"/lake/data/*/*.json.gz', columns = {id: 'VARCHAR'})").Must()
+	assert.Equal(t, fmt.Sprintln(3000+snapshots), duck)
+}
+
+func (e engines) typedColumns(t *testing.T) {
+	// Each value, and what each column makes of it. A dash is a misfit.
+	cases := [][6]string{
+		{`null`, "NULL", "NULL", "NULL", "NULL", "NULL"},
+		{`12`, "12", "12", "12.00", "-", "-"},
+		{`"12"`, "12", "12", "12.00", "-", "-"},
+		{`-0.50`, "-0.50", "-", "-0.50", "-", "-"},
+		{`0.005`, "0.005", "-", "-", "-", "-"},
+		{`"1.5E2"`, "1.5E2", "150", "150.00", "-", "-"},
+		{`"1200e-4"`, "1200e-4", "-", "0.12", "-", "-"},
+		{`0.000`, "0.000", "0", "0.00", "-", "-"},
+		{`999.99`, "999.99", "-", "999.99", "-", "-"},
+		{`1000`, "1000", "1000", "-", "-", "-"},
+		{`9223372036854775807`, "9223372036854775807", "9223372036854775807", "-", "-", "-"},
+		{`9223372036854775808`, "9223372036854775808", "-", "-", "-", "-"},
+		{`"12\n"`, "12\n", "-", "-", "-", "-"},
+		{`"NaN"`, "NaN", "-", "-", "-", "-"},
+		{`true`, "true", "-", "-", "true", "-"},
+		{`"yes"`, "yes", "-", "-", "-", "-"},
+		{`"2027-01-02T03:04:05.678+01:00"`, "2027-01-02T03:04:05.678+01:00", "-", "-", "-", "2027-01-02 02:04:05.678"},
+		{`"2027-02-30T00:00:00Z"`, "2027-02-30T00:00:00Z", "-", "-", "-", "-"},
+		{`"now"`, "now", "-", "-", "-", "-"},
+		{`{}`, "-", "-", "-", "-", "-"},
+		{`[1]`, "-", "-", "-", "-", "-"},
+	}
+	names := []string{"select", "i", "d", "b", "t"}
+	var items strings.Builder
+	var want []string
+	for n, c := range cases {
+		fmt.Fprintf(&items, `{"pk":%d,"it's \"v\".\\":%s}`+"\n", 100+n, c[0])
+		var misfits []string
+		for i, name := range names {
+			if c[1+i] == "-" {
+				c[1+i], misfits = "NULL", append(misfits, name)
+			}
+		}
+		want = append(want, strings.Join(c[1:], "|")+"|"+strings.Join(misfits, ","))
+	}
+	yaml := "source: {dynamodb: {partitionKey: pk}}\ncolumns:\n"
+	for i, kind := range []string{"string", "integer", `"decimal(5,2)"`, "boolean", "timestamp"} {
+		yaml += fmt.Sprintf(`  - {name: %s, path: 'item.it''s "v"\.\', type: %s}`+"\n", names[i], kind)
+	}
+	file, out, url := Temp(t, "pipeline.yaml", yaml), t.TempDir(), e.newDatabase()
+	CLI(t, "run", "-c", file, "-o", out, "--postgres", url, Temp(t, "items", items.String())).Must()
+	settings, err := config.Load(file)
+	require.NoError(t, err)
+	views := sqltext.AthenaViews(sqltext.Changes, settings.Columns)
+	assert.Contains(t, CLI(t, "sql", "-c", file).Must(), views[1].SQL)
+	e.define(t, out, views)
+
+	query := func(timestamp string) string {
+		var parts []string
+		for _, value := range []string{`"select"`, "i", "d", "b", timestamp} {
+			parts = append(parts, "coalesce(CAST("+value+" AS varchar), 'NULL')")
+		}
+		return "SELECT " + strings.Join(parts, " || '|' || ") + ` || '|' || coalesce(misfits, '') FROM "current" ORDER BY seq`
+	}
+	conn := e.connect(url)
+	assert.Equal(t, want, e.trino.column(t, query("t")))
+	assert.Equal(t, want, column(t, conn, query("t AT TIME ZONE 'UTC'")))
+
+	dataSet, _ := sqltext.DataSet(config.OnAthena, e.schema, sqltext.Changes, settings.Columns)
+	assert.Len(t, e.query(t, dataSet).Rows, len(cases))
+	dataSet, _ = sqltext.DataSet(config.OnPostgres, "public", sqltext.Changes, settings.Columns)
+	assert.Len(t, column(t, conn, "SELECT item_key FROM ("+dataSet+") AS d"), len(cases))
+}
+
+func (e engines) pruning(t *testing.T) {
+	out := t.TempDir()
+	day := func(ago int) time.Time { return time.Now().UTC().Truncate(24*time.Hour).AddDate(0, 0, -ago) }
+	sizes := map[int]int{}
+	arrive := func(ago int, id string, changed time.Time, padding int) {
+		line := fmt.Sprintf(`{"op":"insert","table":"t","key":{"k":%q},"item":{"pad":%q},"time":%q,"seq":"1","id":%q}`+"\n",
+			id, strings.Repeat("x", padding), changed.Format("2006-01-02T15:04:05.000000Z"), id)
+		Write(t, filepath.Join(out, "lake", "data", day(ago).Format(time.DateOnly), id), line)
+		sizes[ago] += len(line)
+	}
+	for _, ago := range []int{0, 1, 2, 7, 8, 20, 31, 32, 100} {
+		arrive(ago, fmt.Sprint("on", ago), day(ago), 1000*ago*ago)
+		arrive(ago+1, fmt.Sprint("early", ago), day(ago), 0) // in an object that was opened before midnight
+		arrive(0, fmt.Sprint("on", ago), day(ago), 0)        // replayed today
+	}
+	e.define(t, out, sqltext.AthenaViews(sqltext.Changes, nil))
+	assert.Equal(t, []string{"18"}, e.trino.column(t, "SELECT count(*) FROM changes"))
+
+	recent := e.query(t, "SELECT id FROM recent_changes ORDER BY id")
+	assert.Equal(t, e.query(t, "SELECT id FROM changes WHERE changed_at >= current_date - INTERVAL '7' DAY ORDER BY id").Rows, recent.Rows)
+	assert.Len(t, recent.Rows, 8)
+	assert.Equal(t, sizes[0]+sizes[1]+sizes[2]+sizes[3]+sizes[7]+sizes[8], recent.BytesRead)
+	assert.Equal(t, sizes[0], e.query(t, "SELECT max(line) FROM lines WHERE day >= CAST(current_date AS varchar)").BytesRead)
+}
+
+func (e engines) keyless(t *testing.T) {
+	for source, shape := range map[string]sqltext.Shape{"kinesis": sqltext.Identified, "direct": sqltext.Plain} {
+		out, url := t.TempDir(), e.newDatabase()
+		config := Temp(t, "pipeline.yaml", "source: {"+source+": {}}")
+		CLI(t, "run", "-c", config, "-o", out, "--postgres", url, Temp(t, "logs", `{"n":1}{"n":1}{"n":2}`)).Must()
+		CLI(t, "load", "--local", out).Must()
+		assert.Equal(t, []string{"1", "1", "2"}, column(t, e.connect(url), "SELECT item->>'n' FROM current ORDER BY 1"), source)
+
+		object := Files(out, "lake", "data")[0]
+		require.NoError(t, os.Link(object, strings.Replace(object, ".json.gz", "-again.json.gz", 1)))
+		e.define(t, out, sqltext.AthenaViews(shape, nil))
+		assert.Len(t, e.query(t, "SELECT * FROM changes").Rows, map[string]int{"kinesis": 3, "direct": 6}[source])
+	}
+}

@@ -1,0 +1,131 @@
+//go:build realparts
+
+package realparts
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/tailrace-dev/tailrace/internal/sqltext"
+	. "github.com/tailrace-dev/tailrace/test/harness"
+)
+
+// trino is Athena's engine, with only the Hive connector, over files.
+type trino struct {
+	url, schema string
+	schemas     int
+}
+
+func startTrino(t *testing.T) *trino {
+	home, dir := tool(t, "trino/opt/trino-server"), t.TempDir()
+	address, port := freeAddress(t)
+	require.NoError(t, os.Mkdir(filepath.Join(dir, "plugin"), 0o755))
+	require.NoError(t, os.Symlink(filepath.Join(home, "plugin", "hive"), filepath.Join(dir, "plugin", "hive")))
+	Write(t, filepath.Join(dir, "etc/catalog/hive.properties"), "connector.name=hive\nhive.metastore=file\nhive.metastore.catalog.dir=file://"+dir+
+		"/metastore\nhive.partition-projection-enabled=true\nhive.ignore-absent-partitions=true\nhive.security=allow-all\n")
+	config := Write(t, filepath.Join(dir, "etc/config.properties"), strings.Join([]string{
+		"node.environment=test", "node.internal-address=127.0.0.1", "node.bind-ip=127.0.0.1", "http-server.http.port=" + port,
+		"discovery.uri=http://" + address, "plugin.dir=" + dir + "/plugin", "http-server.log.enabled=false",
+	}, "\n"))
+	serve(t, Program(t, tool(t, "trino/bin/java"), "-Xmx3G", "-XX:TieredStopAtLevel=1", "-Djdk.attach.allowAttachSelf=true", "-Duser.timezone=UTC",
+		"-Dconfig="+config, "-cp", home+"/lib/*", "io.trino.server.TrinoServer").In(dir).Cmd, address)
+	tr := &trino{url: "http://" + address, schema: "information_schema"}
+	require.Eventually(t, func() bool { _, err := tr.try("SELECT * FROM hive.information_schema.schemata"); return err == nil }, 3*time.Minute, time.Second)
+	return tr
+}
+
+type answer struct {
+	// Rows have their values as text, and NULL for null.
+	Rows      [][]string
+	BytesRead int
+}
+
+func (tr *trino) try(query string) (a answer, err error) {
+	request, err := http.NewRequest(http.MethodPost, tr.url+"/v1/statement", strings.NewReader(query))
+	for err == nil {
+		request.Header = http.Header{"X-Trino-User": {"test"}, "X-Trino-Catalog": {"hive"}, "X-Trino-Schema": {tr.schema}, "X-Trino-Time-Zone": {"UTC"}}
+		var page struct {
+			NextURI string
+			Data    [][]any
+			Stats   struct{ PhysicalInputBytes int }
+			Error   *struct{ Message string }
+		}
+		response, failure := http.DefaultClient.Do(request)
+		if failure != nil {
+			return a, failure
+		}
+		decoder := json.NewDecoder(response.Body)
+		decoder.UseNumber()
+		if err := errors.Join(decoder.Decode(&page), response.Body.Close()); err != nil {
+			return a, err
+		}
+		for _, row := range page.Data {
+			values := make([]string, len(row))
+			for i, value := range row {
+				if values[i] = "NULL"; value != nil {
+					values[i] = fmt.Sprint(value)
+				}
+			}
+			a.Rows = append(a.Rows, values)
+		}
+		if a.BytesRead = page.Stats.PhysicalInputBytes; page.Error != nil {
+			return a, errors.New(page.Error.Message)
+		} else if page.NextURI == "" {
+			return a, nil
+		}
+		request, err = http.NewRequest(http.MethodGet, page.NextURI, nil)
+	}
+	return a, err
+}
+
+func (tr *trino) query(t *testing.T, query string) answer {
+	t.Helper()
+	a, err := tr.try(query)
+	require.NoError(t, err, query)
+	return a
+}
+
+func (tr *trino) column(t *testing.T, query string) (values []string) {
+	t.Helper()
+	for _, row := range tr.query(t, query).Rows {
+		values = append(values, row[0])
+	}
+	return values
+}
+
+// define makes, in a new schema, the table and the views that the stack gives Glue.
+func (tr *trino) define(t *testing.T, out string, views []sqltext.View) {
+	t.Helper()
+	tr.schemas++
+	tr.query(t, fmt.Sprint("CREATE SCHEMA s", tr.schemas))
+	tr.schema = fmt.Sprint("s", tr.schemas)
+	location := "file://" + filepath.Join(out, "lake", "data") + "/"
+	p := sqltext.Projection(location)
+	tr.query(t, fmt.Sprintf(`CREATE TABLE %s (line varchar, day varchar WITH (partition_projection_type = '%s', partition_projection_format = '%s',
+		partition_projection_range = ARRAY['%s'], partition_projection_interval = %s, partition_projection_interval_unit = '%s'))
+		WITH (format = 'TEXTFILE', external_location = '%s', partitioned_by = ARRAY['day'], partition_projection_enabled = %s, partition_projection_location_template = '%s')`,
+		sqltext.LinesTable, p["projection.day.type"], p["projection.day.format"], strings.ReplaceAll(p["projection.day.range"], ",", "', '"),
+		p["projection.day.interval"], p["projection.day.interval.unit"], location, p["projection.enabled"], p["storage.location.template"]))
+	for _, view := range views {
+		tr.query(t, "CREATE VIEW "+sqltext.Name(view.Name)+" AS "+view.SQL)
+		// Athena calls a view stale if the columns stored with it differ from those of its query.
+		var stored, actual []string
+		for _, c := range view.Columns {
+			stored = append(stored, c.Name+" "+c.Type)
+		}
+		for _, row := range tr.query(t, "DESCRIBE "+sqltext.Name(view.Name)).Rows {
+			actual = append(actual, row[0]+" "+strings.Replace(row[1], "timestamp(3)", "timestamp", 1))
+		}
+		assert.Equal(t, stored, actual)
+	}
+}
