@@ -107,10 +107,10 @@ func (c *Chain) Run(r record.Record, until record.State, out Output) {
 func (r run) resume(lines record.Record) {
 	for document, err := range rawjson.Documents(lines.Data) {
 		if err != nil {
-			r.out.Refuse(Refusal{record.Record{State: lines.State, Origin: lines.Origin, Data: document}, "frame", err})
+			r.out.Refuse(Refusal{record.Record{State: lines.State, Origin: lines.Origin, Data: document.Data}, "frame", err})
 			continue
 		}
-		line := rawjson.Compact(&r.compact, document)
+		line := document.Compact(&r.compact)
 		if !rawjson.IsObject(line) {
 			line = rawjson.AppendObject(nil, line)
 		}

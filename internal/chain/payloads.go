@@ -111,16 +111,16 @@ func (r run) kinesisChange(data []byte, origin record.Origin) error {
 }
 
 func (r run) documents(data []byte, origin record.Origin) {
-	i, trimmed := 0, len(bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\uFEFF"))))
+	i := 0
 	for document, err := range rawjson.Documents(data) {
 		origin := origin
-		if len(document) < trimmed {
+		if origin.ID != "" && (i > 0 || len(document.Data) < len(bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\uFEFF"))))) {
 			origin = part(origin, i)
 		}
 		if i++; err == nil {
-			err = r.emitValue(rawjson.Compact(&r.compact, document), origin)
+			err = r.emitValue(document.Compact(&r.compact), origin)
 		}
-		r.refusePayload(document, origin, err)
+		r.refusePayload(document.Data, origin, err)
 	}
 	if i == 0 { // a blank record holds nothing to deliver
 		r.Filtered++

@@ -11,7 +11,6 @@ import (
 	"github.com/itchyny/gojq"
 
 	"github.com/tailrace-dev/tailrace/internal/limits"
-	"github.com/tailrace-dev/tailrace/internal/rawjson"
 )
 
 // Expr is a compiled expression. It is not safe for concurrent use.
@@ -19,8 +18,10 @@ type Expr struct {
 	code  *gojq.Code
 	reads *reads
 	// path is set when the expression only names a field, whose bytes can then be copied.
-	path      []string
-	isPath    bool
+	path   []string
+	isPath bool
+	// formula is set when the expression is only operators on fields and literals.
+	formula   formula
 	budget    budget
 	out, only []byte
 }
@@ -39,6 +40,7 @@ func Compile(source string) (*Expr, error) {
 	e := &Expr{reads: &reads{}}
 	e.path, e.isPath = pathOf(query)
 	e.reads.query(query)
+	e.formula = formulaOf(query)
 	if e.code, err = compileExact(query); err != nil {
 		return nil, fmt.Errorf("%w in %q", err, source)
 	}
@@ -53,8 +55,15 @@ func (e *Expr) Reads() (fields []string, all bool) {
 // Run calls yield with each result as compact JSON, valid during the call. Past the deadline, if
 // one is given, only short runs succeed. The error may quote values from the line.
 func (e *Expr) Run(line []byte, deadline time.Time, yield func(result []byte) error) error {
-	if value, ok := e.copyPath(line); ok {
-		return yield(value)
+	if e.isPath {
+		if value, ok := follow(line, e.path); ok {
+			return yield(value)
+		}
+	} else if e.formula != nil {
+		var err error
+		if e.out, err = e.formula.appendResult(e.out[:0], line); err == nil {
+			return yield(e.out)
+		}
 	}
 	input, err := decode(line, e.reads)
 	if err != nil {
@@ -86,24 +95,6 @@ func (e *Expr) Run(line []byte, deadline time.Time, yield func(result []byte) er
 			return err
 		}
 	}
-}
-
-// copyPath answers a plain path without decoding. It leaves indexing a scalar or a list to gojq,
-// which has the words for that error.
-func (e *Expr) copyPath(value []byte) (_ []byte, ok bool) {
-	if !e.isPath {
-		return nil, false
-	}
-	for _, name := range e.path {
-		if !rawjson.IsObject(value) && !rawjson.IsNull(value) {
-			return nil, false
-		}
-		value = rawjson.Get(value, name)
-	}
-	if value == nil {
-		return []byte("null"), true
-	}
-	return value, true
 }
 
 // One returns the expression's only result, valid until the next call, or nil if it gives none.

@@ -50,7 +50,7 @@ func TestNumbersStayExact(t *testing.T) {
 	}
 }
 
-const document = `{"a":{"b":1,"c":[3,1,2],"d":"x,y"},"e":null,"k":"b","f":[{"g":2,"h":"p"},{"g":1,"h":"q"},{"g":2,"h":"r"}],"t":true}`
+const document = `{"a":{"b":1,"c":[3,1,2],"d":"x,y"},"e":null,"f":[{"g":2,"h":"p"},{"g":1,"h":"q"},{"g":2,"h":"r"}],"k":"b","t":true}`
 
 var expressions = []string{
 	`.`, `.a.b`, `.a."b"`, `.["a"].c[1]`, `.a[.k]`, `.a.c[.a.b:]`, `.e.x.y`, `.k.x`, `.k.x?`, `.a.c.x`, `.missing // .a.b`, `.a | .b`, `.a | keys`, `.a | 1`, `.k | .x`,
@@ -62,7 +62,8 @@ var expressions = []string{
 	`.f | sort_by(.g), group_by(.g), unique_by(.g), min_by(.g), max_by(.g), sort_by(.g, .h)`, `[] | min, max, add, sort`, `.a.d | index(","), rindex("z"), length`,
 	`.f | map(.h) | add`, `{x: 1, y: 2} | add`, `[null, true, 1, "a", [], {}] | sort`, `.a.c[-1]`, `path(.a.c[0 + 1])`, `[limit(2; .a.c[])]`, `.k | tonumber`,
 	`1798761600 + 60 | todate`, `.a | with_entries(select(.key != "c"))`, `label $out | .k, break $out`, `.k | floor`, `[range(3)], [range(5; 0; -2)]`, `null | index(1)`,
-	`.a | contains({c: [1]}), contains({d: "x"}), contains({z: 1})`, `.k | contains(1)`, `[1] | inside([1, 2])`, `.e | length`, `.t | length`,
+	`.a | contains({c: [1]}), contains({d: "x"}), contains({z: 1})`, `.k | contains(1)`, `[1] | inside([1, 2])`, `.e | length`,
+	`.a.b > 0 and .k == "b"`, `.e and .k.x`, `.t or .k.x`, `.t and .k.x`, `.k.x // 1`, `false // null`, `(.a.b + 2) * 1.5 - 1`, `.k + " " + .a.d`, `.a != null`, `.t | length`,
 }
 
 // agree holds an expression against unmodified gojq, which reads the whole line.
@@ -151,20 +152,20 @@ func TestTheEnvironmentIsOutOfReach(t *testing.T) {
 	assert.Equal(t, "{} {}", got)
 }
 
-// FuzzReads checks that decoding less never changes a result.
-func FuzzReads(f *testing.F) {
+// FuzzShortcuts checks that decoding less, or skipping the interpreter, never changes a result.
+func FuzzShortcuts(f *testing.F) {
 	for _, source := range expressions {
 		f.Add(source)
 	}
 	f.Fuzz(func(t *testing.T, source string) {
 		e, err := Compile(source)
-		if err != nil || e.isPath || strings.Contains(source, "now") {
+		if err != nil || strings.Contains(source, "now") {
 			return
 		}
 		got, gotErr := results(e, document)
-		e.reads = everything
+		e.reads, e.formula, e.isPath = everything, nil, false
 		if want, err := results(e, document); err == nil || !strings.Contains(err.Error(), "limit") {
-			require.Equal(t, want, got)
+			require.Equal(t, want, got) // the document's names are sorted, as the interpreter writes them
 			require.Equal(t, err == nil, gotErr == nil)
 		}
 	})

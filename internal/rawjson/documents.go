@@ -9,8 +9,6 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/go-faster/jx"
-
 	"github.com/tailrace-dev/tailrace/internal/limits"
 )
 
@@ -24,11 +22,27 @@ var (
 
 // First returns the JSON value that data starts with, checking its grammar alone.
 func First(data []byte) ([]byte, error) {
-	d := jx.GetDecoder()
-	d.ResetBytes(data)
-	value, err := d.Raw()
-	jx.PutDecoder(d)
-	return value, err
+	end, _ := scan(data)
+	if end < 0 {
+		return nil, ErrSyntax
+	}
+	return data[:end], nil
+}
+
+// Document is a part of some input, as it was written.
+type Document struct {
+	Data   []byte
+	spaced bool
+}
+
+// Compact returns a valid document without the white space between its tokens: itself if it has
+// none, else a copy in scratch.
+func (d Document) Compact(scratch *[]byte) []byte {
+	if !d.spaced {
+		return d.Data
+	}
+	*scratch = AppendCompact((*scratch)[:0], d.Data)
+	return *scratch
 }
 
 // Check returns an error unless data is exactly one document in valid UTF-8.
@@ -55,8 +69,8 @@ func CheckText(data []byte) error {
 // yielded with an error, up to the next line that opens an object or array in its first column.
 // Resuming anywhere else could pass off a broken document's insides as documents, out of
 // redaction's reach.
-func Documents(data []byte) iter.Seq2[[]byte, error] {
-	return func(yield func([]byte, error) bool) {
+func Documents(data []byte) iter.Seq2[Document, error] {
+	return func(yield func(Document, error) bool) {
 		rest := TrimSpace(bytes.TrimPrefix(data, []byte("\uFEFF")))
 		// Once something is broken, no attempt reads past a fresh start, which keeps the work linear.
 		reach, sound, bad := len(rest), 0, 0
@@ -64,25 +78,26 @@ func Documents(data []byte) iter.Seq2[[]byte, error] {
 			if reach <= 0 {
 				reach = FreshStart(rest)
 			}
-			document, err := First(rest[:reach])
-			if err == nil && sound <= 0 {
-				sound = standsAlone(rest[:reach], len(document))
+			end, spaced := scan(rest[:reach])
+			if end > 0 && sound <= 0 {
+				sound = standsAlone(rest[:reach], end)
 			}
-			if err == nil && sound > 0 {
-				err = CheckText(document)
+			var err error
+			if end > 0 && sound > 0 {
+				err = CheckText(rest[:end])
 			} else {
-				end := len(rest)
+				end = len(rest)
 				if bad++; bad < limits.BadDocuments {
 					end = FreshStart(rest)
 				}
-				document, reach = bytes.TrimRight(rest[:end], " \t\r\n"), 0
-				err = syntaxError(document)
+				end, reach = len(bytes.TrimRight(rest[:end], " \t\r\n")), 0
+				err = syntaxError(rest[:end])
 			}
-			if !yield(document, err) {
+			if !yield(Document{rest[:end], spaced}, err) {
 				return
 			}
 			read := len(rest)
-			rest = TrimSpace(rest[len(document):])
+			rest = TrimSpace(rest[end:])
 			read -= len(rest)
 			reach, sound = reach-read, sound-read
 		}
@@ -140,7 +155,7 @@ func syntaxError(data []byte) error {
 
 // TrimSpace drops leading JSON white space.
 func TrimSpace(data []byte) []byte {
-	for len(data) > 0 && (data[0] == ' ' || data[0] == '\n' || data[0] == '\r' || data[0] == '\t') {
+	for len(data) > 0 && isSpace(data[0]) {
 		data = data[1:]
 	}
 	return data

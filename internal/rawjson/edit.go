@@ -6,16 +6,6 @@ import (
 	"strings"
 )
 
-// Compact returns a value without the white space between its tokens: the value itself if it
-// plainly has none, else a copy in scratch.
-func Compact(scratch *[]byte, value []byte) []byte {
-	if surelyCompact(value) {
-		return value
-	}
-	*scratch = AppendCompact((*scratch)[:0], value)
-	return *scratch
-}
-
 // AppendCompact appends a value without the white space between its tokens.
 func AppendCompact(dst, value []byte) []byte {
 	copied := 0
@@ -33,30 +23,6 @@ func AppendCompact(dst, value []byte) []byte {
 	}
 	return append(dst, value[copied:]...)
 }
-
-// surelyCompact proves most compact values so with vector searches alone: a string cannot hold a
-// raw tab or line end, and a run of spaces outside one always touches punctuation.
-func surelyCompact(value []byte) bool {
-	if bytes.IndexByte(value, '\n') >= 0 || bytes.IndexByte(value, '\t') >= 0 || bytes.IndexByte(value, '\r') >= 0 {
-		return false
-	}
-	for {
-		space := bytes.IndexByte(value, ' ')
-		if space < 0 {
-			return true
-		}
-		if space == 0 || space+1 == len(value) || punctuation[value[space-1]] || punctuation[value[space+1]] {
-			return false
-		}
-		quote := bytes.IndexByte(value[space:], '"')
-		if quote < 0 {
-			return false
-		}
-		value = value[space+quote:]
-	}
-}
-
-var punctuation = [256]bool{'{': true, '}': true, '[': true, ']': true, ',': true, ':': true, ' ': true}
 
 // AppendObject appends a compact value as a line's object: itself, or else {"value":..}.
 func AppendObject(dst, value []byte) []byte {
@@ -109,8 +75,9 @@ func (f *Field) Set(dst, object, value []byte) ([]byte, error) {
 	}
 	var err error
 	copied := 0
-	// The opening quote is left out of the search because JSON is full of quotes.
-	if !f.plain || bytes.Contains(object, f.quoted[1:]) || bytes.Contains(object, []byte(`\u`)) {
+	// A search rules the name out sooner than a walk does, except in a long object, which is mostly strings.
+	// It leaves out the opening quote because JSON is full of quotes.
+	if !f.plain || len(object) > 4096 || bytes.Contains(object, f.quoted[1:]) || bytes.Contains(object, []byte(`\u`)) {
 		c := At(object)
 		for c.Enter('{'); c.More(); {
 			name, old := c.Name(), c.Value()

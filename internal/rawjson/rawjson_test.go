@@ -19,9 +19,9 @@ import (
 func split(data string) (parts []string) {
 	for document, err := range rawjson.Documents([]byte(data)) {
 		if err != nil {
-			parts = append(parts, "!"+string(document))
+			parts = append(parts, "!"+string(document.Data))
 		} else {
-			parts = append(parts, string(rawjson.Compact(new([]byte), document)))
+			parts = append(parts, string(document.Compact(new([]byte))))
 		}
 	}
 	return parts
@@ -102,12 +102,12 @@ func FuzzDocuments(f *testing.F) {
 		require.Equal(t, json.Valid(data) && utf8.Valid(data), rawjson.Check(data) == nil)
 		var rejoined []byte
 		for document, err := range rawjson.Documents(data) {
-			if rejoined = append(rejoined, document...); err == nil {
+			if rejoined = append(rejoined, document.Data...); err == nil {
 				var want bytes.Buffer
-				require.NoError(t, json.Compact(&want, document))
-				require.Equal(t, want.String(), string(rawjson.Compact(new([]byte), document)))
-				c := rawjson.At(document)
-				require.Equal(t, document, c.Value())
+				require.NoError(t, json.Compact(&want, document.Data))
+				require.Equal(t, want.String(), string(document.Compact(new([]byte))))
+				c := rawjson.At(document.Data)
+				require.Equal(t, document.Data, c.Value())
 			}
 		}
 		squeeze := strings.NewReplacer(" ", "", "\t", "", "\r", "", "\n", "").Replace

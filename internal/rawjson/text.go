@@ -78,32 +78,3 @@ func DecodeBase64(buf, value []byte) ([]byte, error) {
 	}
 	return buf[:n], nil
 }
-
-// IsNumber reports whether text is exactly one JSON number.
-func IsNumber(text []byte) bool {
-	digits := func() int {
-		n := 0
-		for n < len(text) && text[n]-'0' <= 9 {
-			n++
-		}
-		text = text[n:]
-		return n
-	}
-	skip := func(a, b byte) bool {
-		found := len(text) > 0 && (text[0] == a || text[0] == b)
-		if found {
-			text = text[1:]
-		}
-		return found
-	}
-	skip('-', '-')
-	if !skip('0', '0') && digits() == 0 || skip('.', '.') && digits() == 0 {
-		return false
-	}
-	if skip('e', 'E') {
-		if skip('+', '-'); digits() == 0 {
-			return false
-		}
-	}
-	return len(text) == 0
-}

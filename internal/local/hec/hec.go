@@ -69,7 +69,8 @@ func (c *Collector) guarded(serve func(body []byte) reply) http.HandlerFunc {
 func (c *Collector) event(body []byte) reply {
 	var indexed []byte
 	n := 0
-	for envelope, err := range rawjson.Documents(body) {
+	for document, err := range rawjson.Documents(body) {
+		envelope := document.Data
 		event, when := rawjson.Get(envelope, "event"), rawjson.Get(envelope, "time")
 		switch {
 		case err != nil || !rawjson.IsObject(envelope):

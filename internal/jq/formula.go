@@ -1,0 +1,103 @@
+package jq
+
+import (
+	"errors"
+
+	"github.com/itchyny/gojq"
+
+	"github.com/tailrace-dev/tailrace/internal/rawjson"
+)
+
+// formula evaluates operators on fields and literals, such as .item.total * 100 > 5, which is what
+// most steps are. Starting gojq's interpreter costs several times as much as that. It shares the
+// operators with the interpreter, and leaves it every failure to explain.
+type formula func(line []byte) (any, error)
+
+var errNotAField = errors.New("the path indexes a scalar or a list")
+
+func (f formula) appendResult(dst, line []byte) ([]byte, error) {
+	value, err := f(line)
+	if err != nil {
+		return dst, err
+	}
+	return encode(dst, value, 0)
+}
+
+// follow returns the bytes at a path, unless jq would fail on it.
+func follow(value []byte, path []string) (_ []byte, ok bool) {
+	for _, name := range path {
+		if !rawjson.IsObject(value) && !rawjson.IsNull(value) {
+			return nil, false
+		}
+		value = rawjson.Get(value, name)
+	}
+	if value == nil {
+		return []byte("null"), true
+	}
+	return value, true
+}
+
+// formulaOf returns nil for a query that is anything more.
+func formulaOf(q *gojq.Query) formula {
+	if len(q.FuncDefs) > 0 || len(q.Imports) > 0 {
+		return nil
+	}
+	if q.Term != nil {
+		return operand(q)
+	}
+	left, right, op := formulaOf(q.Left), formulaOf(q.Right), q.Op
+	apply, logical := operators[op], op == gojq.OpAnd || op == gojq.OpOr || op == gojq.OpAlt
+	if left == nil || right == nil || apply == nil && !logical {
+		return nil
+	}
+	return func(line []byte) (any, error) {
+		l, err := left(line)
+		switch {
+		case err != nil || op == gojq.OpAlt && truthy(l):
+			return l, err
+		case op == gojq.OpAnd && !truthy(l), op == gojq.OpOr && truthy(l):
+			return truthy(l), nil
+		}
+		r, err := right(line)
+		switch {
+		case err != nil || op == gojq.OpAlt:
+			return r, err
+		case logical:
+			return truthy(r), nil
+		}
+		result := apply(l, r)
+		err, _ = result.(error)
+		return result, err
+	}
+}
+
+func truthy(v any) bool { return v != nil && v != false }
+
+func operand(q *gojq.Query) formula {
+	if path, ok := pathOf(q); ok {
+		return func(line []byte) (any, error) {
+			value, ok := follow(line, path)
+			if !ok {
+				return nil, errNotAField
+			}
+			return decode(value, everything)
+		}
+	}
+	var constant any
+	switch t := q.Term; {
+	case len(t.SuffixList) > 0:
+		return nil
+	case t.Type == gojq.TermTypeQuery:
+		return formulaOf(t.Query)
+	case t.Type == gojq.TermTypeString && t.Str.Queries == nil:
+		constant = t.Str.Str
+	case t.Type == gojq.TermTypeNumber:
+		constant = toNumber(t.Number)
+	case t.Type == gojq.TermTypeTrue || t.Type == gojq.TermTypeFalse:
+		constant = t.Type == gojq.TermTypeTrue
+	case t.Type != gojq.TermTypeNull:
+		return nil
+	}
+	err, _ := constant.(error)
+	return func([]byte) (any, error) { return constant, err }
+}

@@ -1,0 +1,168 @@
+package rawjson
+
+import (
+	"encoding/binary"
+	"math/bits"
+
+	"github.com/tailrace-dev/tailrace/internal/limits"
+)
+
+// scan checks the grammar of the value that data starts with. It returns where the value ends, or
+// -1, and whether it has white space between its tokens.
+//
+// This is most of transform's work. The libraries that are as strict take more than twice as long
+// over it, and need a second pass to tell whether a document is compact.
+func scan(data []byte) (end int, spaced bool) {
+	var shallow [32]byte
+	closers := shallow[:0]
+	pos, inObject := 0, false
+	// peek skips white space. Its first test is the only one that compact JSON reaches.
+	peek := func() byte {
+		for ; uint(pos) < uint(len(data)); pos++ {
+			if b := data[pos]; b > ' ' || !isSpace(b) {
+				return b
+			}
+			spaced = true
+		}
+		return 0
+	}
+	for {
+		if inObject {
+			if peek() != '"' {
+				return -1, false
+			}
+			if pos = scanString(data, pos+1); pos < 0 || peek() != ':' {
+				return -1, false
+			}
+			pos++
+		}
+		switch first := peek(); first {
+		case '"':
+			pos = scanString(data, pos+1)
+		case '{', '[':
+			closer := first + 2
+			if pos++; len(closers) == limits.Nesting {
+				return -1, false
+			}
+			if peek() != closer {
+				closers, inObject = append(closers, closer), first == '{'
+				continue
+			}
+			pos++
+		case 't':
+			pos = scanWord(data, pos, "true")
+		case 'f':
+			pos = scanWord(data, pos, "false")
+		case 'n':
+			pos = scanWord(data, pos, "null")
+		default:
+			pos = scanNumber(data, pos)
+		}
+		for { // after a value
+			if pos < 0 || len(closers) == 0 {
+				return pos, spaced
+			}
+			next, closer := peek(), closers[len(closers)-1]
+			if pos++; next == ',' {
+				inObject = closer == '}'
+				break
+			} else if next != closer {
+				return -1, false
+			}
+			closers = closers[:len(closers)-1]
+		}
+	}
+}
+
+func isSpace(b byte) bool { return b == ' ' || b == '\n' || b == '\r' || b == '\t' }
+
+func scanWord(data []byte, pos int, word string) int {
+	if end := pos + len(word); end <= len(data) && string(data[pos:end]) == word {
+		return end
+	}
+	return -1
+}
+
+// scanString starts after the opening quote, and looks at eight bytes at a time.
+func scanString(data []byte, pos int) int {
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	for pos < len(data) {
+		if pos+8 <= len(data) {
+			word := binary.LittleEndian.Uint64(data[pos : pos+8])
+			// The lowest bit set is at the first quote, backslash or control character.
+			found := (((word ^ ones*'"') - ones) | ((word ^ ones*'\\') - ones) | (word - ones*' ')) &^ word & highs
+			if found == 0 {
+				pos += 8
+				continue
+			}
+			pos += bits.TrailingZeros64(found) / 8
+		}
+		switch b := data[pos]; {
+		case b == '"':
+			return pos + 1
+		case b == '\\':
+			if pos = scanEscape(data, pos+1); pos < 0 {
+				return -1
+			}
+		case b < ' ':
+			return -1
+		default:
+			pos++
+		}
+	}
+	return -1
+}
+
+func scanEscape(data []byte, pos int) int {
+	if pos == len(data) {
+		return -1
+	}
+	switch data[pos] {
+	case '"', '\\', '/', 'b', 'f', 'n', 'r', 't':
+		return pos + 1
+	case 'u':
+		for i := pos + 1; i < pos+5; i++ {
+			if i == len(data) || data[i]-'0' > 9 && (data[i]|0x20)-'a' > 5 {
+				return -1
+			}
+		}
+		return pos + 5
+	}
+	return -1
+}
+
+func scanNumber(data []byte, pos int) int {
+	at := func(a, b byte) bool { return uint(pos) < uint(len(data)) && (data[pos] == a || data[pos] == b) }
+	digits := func() bool {
+		start := pos
+		for uint(pos) < uint(len(data)) && data[pos]-'0' <= 9 {
+			pos++
+		}
+		return pos > start
+	}
+	if at('-', '-') {
+		pos++
+	}
+	if at('0', '0') {
+		pos++
+	} else if !digits() {
+		return -1
+	}
+	if at('.', '.') {
+		if pos++; !digits() {
+			return -1
+		}
+	}
+	if at('e', 'E') {
+		if pos++; at('+', '-') {
+			pos++
+		}
+		if !digits() {
+			return -1
+		}
+	}
+	return pos
+}
+
+// IsNumber reports whether text is exactly one JSON number.
+func IsNumber(text []byte) bool { return scanNumber(text, 0) == len(text) }
