@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"time"
+	"unicode/utf8"
 
 	"github.com/tailrace-dev/tailrace/internal/rawjson"
 	"github.com/tailrace-dev/tailrace/internal/record"
@@ -42,6 +43,9 @@ func (r run) kinesis(data []byte) (err error) {
 	}
 	if !record.IsSeq(seq) {
 		return errors.New("sequenceNumber is not a string of digits")
+	}
+	if !utf8.Valid(key) || !utf8.Valid(eventID) || !utf8.Valid(arn) {
+		return fmt.Errorf("the record's metadata is %w", rawjson.ErrUTF8)
 	}
 	shard, _, _ := bytes.Cut(eventID, []byte(":"))
 	_, stream, _ := bytes.Cut(arn, []byte(":stream/"))

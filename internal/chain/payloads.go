@@ -6,6 +6,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/tailrace-dev/tailrace/constructs/config"
+	"github.com/tailrace-dev/tailrace/internal/limits"
 	"github.com/tailrace-dev/tailrace/internal/payload"
 	"github.com/tailrace-dev/tailrace/internal/rawjson"
 	"github.com/tailrace-dev/tailrace/internal/record"
@@ -84,7 +85,11 @@ func (r run) logBatch(batch payload.LogBatch, origin record.Origin) {
 	i := 0
 	for event := range rawjson.Elements(batch.Events) {
 		r.value = batch.AppendEvent(r.value[:0], event)
-		r.refusePayload(r.value, part(origin, i), r.emitValue(r.value, part(origin, i)))
+		err := rawjson.CheckText(r.value)
+		if err == nil {
+			err = r.emitValue(r.value, part(origin, i))
+		}
+		r.refusePayload(r.value, part(origin, i), err)
 		i++
 	}
 }
@@ -127,7 +132,7 @@ func (r run) documents(data []byte, origin record.Origin) {
 	}
 }
 
-// emitValue redacts a compact JSON value and sends its line on.
+// emitValue redacts a compact JSON value in valid UTF-8, and sends its line on.
 func (r run) emitValue(value []byte, origin record.Origin) error {
 	if !r.rules.Empty() {
 		r.spare = r.rules.Append(r.spare[:0], value)
@@ -141,8 +146,8 @@ func (r run) emitValue(value []byte, origin record.Origin) error {
 		r.line = rawjson.AppendObject(r.line[:0], value)
 		value = r.line
 	}
-	if err := rawjson.CheckText(value); err != nil {
-		return err
+	if len(value) > limits.Line {
+		return rawjson.ErrSize
 	}
 	r.finish(value, origin.Time)
 	return nil

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"net/http"
 	"os"
 	"runtime"
 	"runtime/debug"
@@ -33,6 +34,10 @@ func Start(build Builder) {
 	}
 	// The work is one goroutine's. More threads would only spin, on a share of CPU that is mostly under one.
 	runtime.GOMAXPROCS(1)
+	// The runtime client copies this transport. With its 4 KB buffer, each chunk of a response takes three writes.
+	if transport, ok := http.DefaultTransport.(*http.Transport); ok {
+		transport.WriteBufferSize = 64 << 10
+	}
 	handler, err := prepare(context.Background(), build)
 	if err != nil {
 		slog.Error("cannot start", "error", err)

@@ -18,8 +18,9 @@ type LogBatch struct {
 
 // AsLogBatch recognises a batch in data, which need not be JSON.
 func AsLogBatch(data []byte) (batch LogBatch, ok bool) {
-	const head = 256 // CloudWatch writes messageType first
-	if !bytes.Contains(data[:min(len(data), head)], []byte(`"messageType"`)) {
+	// CloudWatch writes the messageType first. Both of its values end this way, and an underscore is
+	// rare enough to find at once.
+	if !bytes.Contains(data[:min(len(data), 256)], []byte(`_MESSAGE"`)) {
 		return batch, false
 	}
 	data = rawjson.TrimSpace(data)
