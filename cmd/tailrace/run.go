@@ -121,7 +121,7 @@ func (c *runCommand) prepareOut() error {
 		return nil
 	}
 	c.Out = defaultOut
-	if _, err := os.Stat(filepath.Join(c.Out, recipeFile)); err != nil {
+	if marks, _ := filepath.Glob(filepath.Join(c.Out, recipeFile)); marks == nil {
 		return nil // not ours to empty
 	}
 	for _, name := range c.Files {

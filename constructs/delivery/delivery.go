@@ -55,13 +55,16 @@ type Splunk struct {
 // Delivery is a Firehose stream with its role and its logs.
 type Delivery struct {
 	constructs.Construct
-	Stream    firehose.CfnDeliveryStream
-	Role      awsiam.Role
-	LogGroup  awslogs.LogGroup
-	Lake      *lake.Lake
-	Transform *transform.Transform
+	Stream     firehose.CfnDeliveryStream
+	Role       awsiam.Role
+	LogGroup   awslogs.LogGroup
+	LogStreams []awslogs.LogStream
+	Lake       *lake.Lake
+	Transform  *transform.Transform
 	// Splunk is nil when the lake is the destination.
 	Splunk *Splunk
+	// ReplayPolicy lets transform replay to Splunk. Only direct producers need it.
+	ReplayPolicy awsiam.Policy
 }
 
 // New defines the stream.
@@ -129,8 +132,8 @@ func (d *Delivery) connect(t *transform.Transform) {
 	}
 	if chain.Source == config.FromProducers && d.Splunk != nil {
 		// For replay. In the role's own policy this would be a cycle: stream, function, policy, stream.
-		replay := awsiam.NewPolicy(d, jsii.String("Replay"), &awsiam.PolicyProps{Roles: &[]awsiam.IRole{t.Function.Lambda.Role()}})
-		grant.On(replay, d.Stream.AttrArn(), "firehose:PutRecordBatch")
+		d.ReplayPolicy = awsiam.NewPolicy(d, jsii.String("Replay"), &awsiam.PolicyProps{Roles: &[]awsiam.IRole{t.Function.Lambda.Role()}})
+		grant.On(d.ReplayPolicy, d.Stream.AttrArn(), "firehose:PutRecordBatch")
 	}
 }
 

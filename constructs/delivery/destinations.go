@@ -113,6 +113,7 @@ func (d *Delivery) processing() any {
 // logging makes the log stream too, which Firehose does not.
 func (d *Delivery) logging(id string) *firehose.CfnDeliveryStream_CloudWatchLoggingOptionsProperty {
 	stream := awslogs.NewLogStream(d, &id, &awslogs.LogStreamProps{LogGroup: d.LogGroup, RemovalPolicy: awscdk.RemovalPolicy_DESTROY})
+	d.LogStreams = append(d.LogStreams, stream)
 	return &firehose.CfnDeliveryStream_CloudWatchLoggingOptionsProperty{
 		Enabled: true, LogGroupName: d.LogGroup.LogGroupName(), LogStreamName: stream.LogStreamName(),
 	}

@@ -9,7 +9,6 @@ import (
 	"cmp"
 
 	"github.com/aws/aws-cdk-go/awscdk/v2"
-	"github.com/aws/aws-cdk-go/awscdk/v2/awsiam"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awskms"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awslambda"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awssecretsmanager"
@@ -25,7 +24,6 @@ import (
 	"github.com/tailrace-dev/tailrace/constructs/function"
 	"github.com/tailrace-dev/tailrace/constructs/internal/check"
 	"github.com/tailrace-dev/tailrace/constructs/internal/golambda"
-	"github.com/tailrace-dev/tailrace/constructs/internal/grant"
 	"github.com/tailrace-dev/tailrace/constructs/lake"
 	"github.com/tailrace-dev/tailrace/constructs/monitoring"
 	"github.com/tailrace-dev/tailrace/constructs/postgres"
@@ -212,47 +210,4 @@ func (pl *Pipeline) addReaders(p Props, chain config.Chain) {
 		props.Athena, props.Postgres = pl.Athena, pl.Postgres
 		pl.QuickSight = quicksight.New(pl, "QuickSight", &props)
 	}
-}
-
-// GrantPut allows a producer to put records, and nothing else: to the Kinesis stream, or to Firehose
-// for a direct source. For a table, use the table's own grants.
-func (pl *Pipeline) GrantPut(grantee awsiam.IGrantable) awsiam.Grant {
-	switch {
-	case pl.Kinesis != nil:
-		return pl.Kinesis.GrantPut(grantee)
-	case pl.Table != nil:
-		check.Failf(pl, "GrantPut", "this pipeline's producers write to its table; call Table.Table.GrantWriteData")
-		return awsiam.Grant_Drop(grantee, jsii.String("put"))
-	}
-	return pl.Delivery.GrantPut(grantee)
-}
-
-// GrantRead allows delivered lines to be listed and read. It reaches neither quarantine nor errors/.
-func (pl *Pipeline) GrantRead(grantee awsiam.IGrantable) awsiam.Grant {
-	return pl.Lake.GrantRead(grantee)
-}
-
-// GrantReplay allows what the tailrace replay command does. The function reads the records; the grantee cannot.
-func (pl *Pipeline) GrantReplay(grantee awsiam.IGrantable) awsiam.Grant {
-	pl.grantDescribe(grantee)
-	pl.Quarantine.GrantClear(grantee)
-	pl.Lake.GrantClearErrors(grantee)
-	return pl.entry.GrantInvoke(grantee)
-}
-
-// GrantBackfill allows what the tailrace backfill command does, which includes reading the unredacted export.
-func (pl *Pipeline) GrantBackfill(grantee awsiam.IGrantable) awsiam.Grant {
-	if pl.backfiller == nil {
-		check.Failf(pl, "GrantBackfill", "only a pipeline from a table to the lake has a backfill")
-		return awsiam.Grant_Drop(grantee, jsii.String("backfill"))
-	}
-	pl.grantDescribe(grantee)
-	pl.Table.GrantExport(grantee)
-	pl.Quarantine.GrantExport(grantee)
-	grant.On(grantee, pl.Forward.Mapping.EventSourceMappingArn(), "lambda:GetEventSourceMapping")
-	return pl.backfiller.GrantInvoke(grantee)
-}
-
-func (pl *Pipeline) grantDescribe(grantee awsiam.IGrantable) {
-	grant.On(grantee, awscdk.Stack_Of(pl).StackId(), "cloudformation:DescribeStacks")
 }

@@ -68,6 +68,7 @@ type Postgres struct {
 	Function awslambda.Function
 	Rule     awsevents.Rule
 	Queue    awssqs.Queue
+	Mapping  awslambda.EventSourceMapping
 	// DeadLetters names the objects that could not be loaded.
 	DeadLetters awssqs.Queue
 	// Schema makes the table and the view during deployment. Depend on it to read them.
@@ -156,7 +157,7 @@ func (db *Postgres) addQueue() {
 		Targets:      &[]awsevents.IRuleTarget{awseventstargets.NewSqsQueue(db.Queue, &awseventstargets.SqsQueueProps{DeadLetterQueue: db.DeadLetters})},
 	})
 	grant.On(db.Function, db.Queue.QueueArn(), "sqs:ReceiveMessage", "sqs:DeleteMessage", "sqs:GetQueueAttributes")
-	awslambda.NewEventSourceMapping(db, jsii.String("Mapping"), &awslambda.EventSourceMappingProps{
+	db.Mapping = awslambda.NewEventSourceMapping(db, jsii.String("Mapping"), &awslambda.EventSourceMappingProps{
 		Target:                  db.Function,
 		EventSourceArn:          db.Queue.QueueArn(),
 		BatchSize:               jsii.Number(10),
@@ -165,9 +166,9 @@ func (db *Postgres) addQueue() {
 	})
 }
 
-// GrantLoad allows what the tailrace load command does.
-func (db *Postgres) GrantLoad(grantee awsiam.IGrantable) awsiam.Grant {
-	return db.View.Lake.GrantRead(grantee).Combine(grant.On(grantee, db.Function.FunctionArn(), "lambda:InvokeFunction"))
+// GrantInvoke allows the function to be called.
+func (db *Postgres) GrantInvoke(grantee awsiam.IGrantable) awsiam.Grant {
+	return grant.On(grantee, db.Function.FunctionArn(), "lambda:InvokeFunction")
 }
 
 // MetricNotLoaded is the number of objects in the dead-letter queue.

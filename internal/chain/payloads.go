@@ -56,8 +56,9 @@ func (r run) userRecord(original []byte, origin record.Origin) {
 		r.refusePayload(original, origin, r.emitValue(r.value, origin))
 		return
 	}
-	data, err := original, error(nil)
+	data := original
 	if payload.IsGzip(data) {
+		var err error
 		if data, err = r.gunzipper.Expand(data); err != nil {
 			r.refusePayload(original, origin, err)
 			return
@@ -134,6 +135,9 @@ func (r run) documents(data []byte, origin record.Origin) {
 
 // emitValue redacts a compact JSON value in valid UTF-8, and sends its line on.
 func (r run) emitValue(value []byte, origin record.Origin) error {
+	if len(value) > limits.Line { // before it is copied
+		return rawjson.ErrSize
+	}
 	if !r.rules.Empty() {
 		r.spare = r.rules.Append(r.spare[:0], value)
 		value = r.spare

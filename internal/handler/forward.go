@@ -18,17 +18,23 @@ import (
 // mapping's own failure object comes much later, and may lack the records.
 const patience = 6 * time.Hour
 
-// forwarding sends lines to Firehose, and sets aside those that no record can hold.
+// forwarding sends lines to Firehose, and delivers around it those that no record can hold.
 type forwarding struct {
 	*batch
-	oversize [][]byte
+	until record.State
+	// unfinished are such lines that still need the steps. They wait until the chain is free.
+	unfinished [][]byte
 }
 
 func (f *forwarding) Line(line []byte) {
 	if sink.Fits(line) {
 		f.firehose.Add(f.sending, line, f.index, false)
+		return
+	}
+	if f.lake.From(record.SequenceNumber(f.records[f.index])); f.until == record.Finished {
+		f.batch.Line(line)
 	} else {
-		f.oversize = append(f.oversize, bytes.Clone(line))
+		f.unfinished = append(f.unfinished, bytes.Clone(line))
 	}
 }
 
@@ -41,18 +47,16 @@ func (b *batch) forward(event []byte) ([]byte, error) {
 	for b.records = b.records[:0]; c.More(); {
 		b.records = append(b.records, c.Value())
 	}
-	until := record.Redacted
+	out := &forwarding{batch: b, until: record.Redacted}
 	if b.config.RunStepsIn == config.InForwarder {
-		until = record.Finished
+		out.until = record.Finished
 	}
-	out := &forwarding{batch: b}
 	for ; b.index < len(b.records) && !b.failed(); b.index++ {
-		b.chain.Run(record.FromStream(b.records[b.index]), until, out)
-		for _, line := range out.oversize {
-			b.lake.From(record.SequenceNumber(b.records[b.index]))
-			b.chain.Run(record.Record{State: until, Data: line}, record.Finished, b)
+		b.chain.Run(record.FromStream(b.records[b.index]), out.until, out)
+		for _, line := range out.unfinished {
+			b.chain.Run(record.Record{State: record.Redacted, Data: line}, record.Finished, b)
 		}
-		out.oversize = nil
+		out.unfinished = nil
 	}
 	b.firehose.Flush(b.sending)
 	b.lake.Flush(b.ctx)

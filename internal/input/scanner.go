@@ -44,11 +44,9 @@ func (s *scanner) fill() bool {
 	return n > 0
 }
 
-func (s *scanner) advance(n int) []byte {
-	taken := s.window[:n]
-	s.line += bytes.Count(taken, []byte("\n"))
+func (s *scanner) advance(n int) {
+	s.line += bytes.Count(s.window[:n], []byte("\n"))
 	s.window = s.window[n:]
-	return taken
 }
 
 // peek skips white space and returns the next byte, if there is one.
@@ -75,7 +73,8 @@ func (s *scanner) skip(b byte) bool {
 func (s *scanner) value() ([]byte, error) {
 	for s.peek(); ; {
 		value, err := rawjson.First(s.window)
-		if err == nil && (len(value) < len(s.window) || s.err != nil) {
+		// A number that ends with the window may go on beyond it.
+		if ended := s.err != nil; err == nil && (ended || len(value) < len(s.window)) {
 			return value, nil
 		}
 		var syntax *json.SyntaxError

@@ -64,7 +64,11 @@ func (h *handler) invoke(ctx context.Context, e event) (response wiring.QueueRes
 		counts, err := h.load(working, message.Body)
 		if err != nil {
 			slog.ErrorContext(ctx, "not loaded", "message", message.ID, "error", err)
-			response.Failures = append(response.Failures, wiring.QueueFailure{ID: message.ID, Cause: err.Error()})
+			failure := wiring.QueueFailure{ID: message.ID}
+			if e.Explain {
+				failure.Cause = err.Error()
+			}
+			response.Failures = append(response.Failures, failure)
 			continue
 		}
 		total.Lines, total.NULs = total.Lines+counts.Lines, total.NULs+counts.NULs

@@ -17,8 +17,8 @@ const NowhereURL = "http://127.0.0.1:1"
 // does. It inherits no AWS setting, and its AWS clients are aimed at endpoint.
 func Command(ctx context.Context, endpoint, name string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, name, args...)
-	inherited := slices.DeleteFunc(os.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "AWS_") })
-	cmd.Env = append(inherited, Isolation(endpoint)...)
+	cmd.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "AWS_") })
+	cmd.Env = append(cmd.Env, Isolation(endpoint)...)
 	cmd.WaitDelay = 2 * time.Second
 	killAsGroup(cmd)
 	return cmd

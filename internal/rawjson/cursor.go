@@ -73,7 +73,8 @@ func (c *Cursor) Value() []byte {
 	case '{', '[':
 		c.pos = containerEnd(c.buf, start)
 	default:
-		for c.pos++; c.pos < len(c.buf) && !endsScalar(c.buf[c.pos]); c.pos++ {
+		for c.pos++; c.pos < len(c.buf) && !endsScalar(c.buf[c.pos]); {
+			c.pos++
 		}
 	}
 	return c.buf[start:c.pos]

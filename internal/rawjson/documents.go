@@ -20,8 +20,9 @@ var (
 	ErrSize    = fmt.Errorf("larger than the limit of %d MiB for one line", limits.Line>>20)
 )
 
-// First returns the JSON value that data starts with, checking its grammar alone.
+// First returns the JSON value that data starts with, after any white space, checking its grammar alone.
 func First(data []byte) ([]byte, error) {
+	data = TrimSpace(data)
 	end, _ := scan(data)
 	if end < 0 {
 		return nil, ErrSyntax

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/base64"
 	"encoding/json"
+	"slices"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -115,8 +116,7 @@ func FuzzDocuments(f *testing.F) {
 
 		// The cursor must end on anything.
 		rawjson.Get(data, "a", "b")
-		for range rawjson.Elements(data) {
-		}
+		require.LessOrEqual(t, len(slices.Collect(rawjson.Elements(data))), len(data))
 	})
 }
 

@@ -10,8 +10,8 @@ import (
 // scan checks the grammar of the value that data starts with. It returns where the value ends, or
 // -1, and whether it has white space between its tokens.
 //
-// This is most of transform's work. The libraries that are as strict take more than twice as long
-// over it, and need a second pass to tell whether a document is compact.
+// This is most of transform's work. The libraries that are as strict take about twice as long
+// over dense JSON, and need a second pass to tell whether a document is compact.
 func scan(data []byte) (end int, spaced bool) {
 	var shallow [32]byte
 	closers := shallow[:0]

@@ -79,6 +79,8 @@ type ObjectCreated struct {
 // QueueEvent is the part of an SQS event that load reads.
 type QueueEvent struct {
 	Records []QueueMessage `json:"Records"`
+	// Explain asks for each failure's cause. The command sets it; Lambda gets only what it documents.
+	Explain bool `json:"explain"`
 }
 
 // QueueMessage has an [ObjectCreated] for its body.
@@ -88,7 +90,8 @@ type QueueMessage struct {
 }
 
 // NewQueueEvent announces lake objects as EventBridge and the queue would. Each key is its message's id.
-func NewQueueEvent(keys ...string) (event QueueEvent) {
+func NewQueueEvent(keys ...string) QueueEvent {
+	event := QueueEvent{Explain: true}
 	for _, key := range keys {
 		var created ObjectCreated
 		created.Detail.Object.Key = key
@@ -103,7 +106,7 @@ type QueueResponse struct {
 	Failures []QueueFailure `json:"batchItemFailures"`
 }
 
-// QueueFailure is one such message. Only the command reads its cause.
+// QueueFailure is one such message.
 type QueueFailure struct {
 	ID    string `json:"itemIdentifier"`
 	Cause string `json:"cause,omitempty"`

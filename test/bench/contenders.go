@@ -6,16 +6,11 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
-	"strconv"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/tailrace-dev/tailrace/internal/local/lambda"
 	"github.com/tailrace-dev/tailrace/internal/wiring"
@@ -62,23 +57,4 @@ func start(ctx context.Context, dir, contender, job, endpoint string) (*lambda.I
 			wiring.EnvLakeBucket + "=lake", wiring.EnvQuarantineBucket + "=quarantine", wiring.EnvHashSecret + "=secret",
 		},
 	})
-}
-
-// cpuTime is the user and system time of all of a process's threads.
-func cpuTime(pid int) (time.Duration, error) {
-	const scheduled = 2 // the kernel's CPUCLOCK_SCHED
-	var used unix.Timespec
-	err := unix.ClockGettime(int32(^pid<<3|scheduled), &used)
-	return time.Duration(used.Nano()), err
-}
-
-var highWater = regexp.MustCompile(`VmHWM:\s+(\d+) kB`)
-
-func peakMiB(pid int) (float64, error) {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-	if err != nil {
-		return 0, err
-	}
-	kibibytes, err := strconv.ParseFloat(string(highWater.FindSubmatch(status)[1]), 64)
-	return kibibytes / 1024, err
 }

@@ -122,7 +122,7 @@ func measure(ctx context.Context, dir string, r row) (result, error) {
 			if round == 0 {
 				length = warmUp
 			}
-			before, err := cpuTime(in.PID)
+			before, err := in.CPUTime()
 			events := 0
 			for began := time.Now(); err == nil && (events < 2 || time.Since(began) < length); events++ {
 				var lines []byte
@@ -130,7 +130,7 @@ func measure(ctx context.Context, dir string, r row) (result, error) {
 					err = errors.New("the output changed")
 				}
 			}
-			after, clockErr := cpuTime(in.PID)
+			after, clockErr := in.CPUTime()
 			if err := errors.Join(err, clockErr); err != nil {
 				return measured, fmt.Errorf("%s: %w", contenders[i], err)
 			}
@@ -139,7 +139,7 @@ func measure(ctx context.Context, dir string, r row) (result, error) {
 	}
 	for i, in := range instances {
 		var err error
-		if measured.of[i].peakMiB, err = peakMiB(in.PID); err != nil {
+		if measured.of[i].peakMiB, err = in.PeakMiB(); err != nil {
 			return measured, err
 		}
 		measured.of[i].cpu = float64(median(perEvent[i][1:])) / 1000 / float64(records)

@@ -66,7 +66,7 @@ func TestAnotherModuleUsesThisOne(t *testing.T) {
 	} {
 		t.Run(from, func(t *testing.T) {
 			bin, project := t.TempDir(), filepath.Join(t.TempDir(), "shop")
-			env := append(settings, trimmed, "GOSUMDB=off", "GOMODCACHE="+t.TempDir(), "GOBIN="+bin)
+			env := append([]string{trimmed, "GOSUMDB=off", "GOMODCACHE=" + t.TempDir(), "GOBIN=" + bin}, settings...)
 			run := func(dir, name string, args ...string) string {
 				return Program(t, name, args...).In(dir).With(env...).Must()
 			}
@@ -134,8 +134,8 @@ func TestAssetHashesFollowTheCodeAndNothingElse(t *testing.T) {
 
 func TestEachFunctionIsBuiltOnce(t *testing.T) {
 	shim, calls := t.TempDir(), filepath.Join(t.TempDir(), "calls")
-	real := strings.TrimSpace(Program(t, "sh", "-c", "command -v go").Must())
-	require.NoError(t, os.Chmod(Write(t, filepath.Join(shim, "go"), "#!/bin/sh\necho \"$@\" >> "+calls+"\nexec "+real+" \"$@\"\n"), 0o755))
+	toolchain := strings.TrimSpace(Program(t, "sh", "-c", "command -v go").Must())
+	require.NoError(t, os.Chmod(Write(t, filepath.Join(shim, "go"), "#!/bin/sh\necho \"$@\" >> "+calls+"\nexec "+toolchain+" \"$@\"\n"), 0o755))
 	app := filepath.Join(shim, "app")
 	Program(t, "go", "build", "-o", app, "./test/e2e/app").Must()
 	Program(t, app).With("PATH="+shim+":"+os.Getenv("PATH"), "CDK_OUTDIR="+t.TempDir()).Must()

@@ -85,8 +85,8 @@ func (e engines) currentEqualsTheTable(t *testing.T) {
 	}
 	assert.Len(t, rows, len(table.Items))
 	assert.Equal(t, table.Items, onTrino)
-	assert.Equal(t, []string{fmt.Sprint(3000 + snapshots)}, e.trino.column(t, "SELECT count(*) FROM changes"))
-	assert.Equal(t, []string{"lower upper"}, e.trino.column(t,
+	assert.Equal(t, []string{fmt.Sprint(3000 + snapshots)}, e.column(t, "SELECT count(*) FROM changes"))
+	assert.Equal(t, []string{"lower upper"}, e.column(t,
 		`SELECT DISTINCT json_extract_scalar(item, '$.id') || ' ' || json_extract_scalar(item, '$.ID') FROM "current"`))
 
 	fresh := e.newDatabase()
@@ -163,7 +163,7 @@ func (e engines) typedColumns(t *testing.T) {
 		return "SELECT " + strings.Join(parts, " || '|' || ") + ` || '|' || coalesce(misfits, '') FROM "current" ORDER BY seq`
 	}
 	conn := e.connect(url)
-	assert.Equal(t, want, e.trino.column(t, query("t")))
+	assert.Equal(t, want, e.column(t, query("t")))
 	assert.Equal(t, want, column(t, conn, query("t AT TIME ZONE 'UTC'")))
 
 	dataSet, _ := sqltext.DataSet(config.OnAthena, e.schema, sqltext.Changes, settings.Columns)
@@ -179,7 +179,7 @@ func (e engines) pruning(t *testing.T) {
 	arrive := func(ago int, id string, changed time.Time, padding int) {
 		line := fmt.Sprintf(`{"op":"insert","table":"t","key":{"k":%q},"item":{"pad":%q},"time":%q,"seq":"1","id":%q}`+"\n",
 			id, strings.Repeat("x", padding), changed.Format("2006-01-02T15:04:05.000000Z"), id)
-		Write(t, filepath.Join(out, "lake", "data", day(ago).Format(time.DateOnly), id), line)
+		Write(t, filepath.Join(out, "lake", "data", day(ago).Format(time.DateOnly), fmt.Sprint(id, "-", sizes[ago])), line)
 		sizes[ago] += len(line)
 	}
 	for _, ago := range []int{0, 1, 2, 7, 8, 20, 31, 32, 100} {
@@ -188,7 +188,7 @@ func (e engines) pruning(t *testing.T) {
 		arrive(0, fmt.Sprint("on", ago), day(ago), 0)        // replayed today
 	}
 	e.define(t, out, sqltext.AthenaViews(sqltext.Changes, nil))
-	assert.Equal(t, []string{"18"}, e.trino.column(t, "SELECT count(*) FROM changes"))
+	assert.Equal(t, []string{"18"}, e.column(t, "SELECT count(*) FROM changes"))
 
 	recent := e.query(t, "SELECT id FROM recent_changes ORDER BY id")
 	assert.Equal(t, e.query(t, "SELECT id FROM changes WHERE changed_at >= current_date - INTERVAL '7' DAY ORDER BY id").Rows, recent.Rows)

@@ -112,7 +112,7 @@ func TestAwsSolutionsPack(t *testing.T) {
 func findings(stack awscdk.Stack) (found []string) {
 	annotations, all, ours := assertions.Annotations_FromStack(stack), jsii.String("*"), assertions.Match_StringLikeRegexp(jsii.String("AwsSolutions-"))
 	for _, message := range append(*annotations.FindError(all, ours), *annotations.FindWarning(all, ours)...) {
-		found = append(found, *message.Id+": "+text(message.Entry.Data))
+		found = append(found, text(message))
 	}
 	return found
 }

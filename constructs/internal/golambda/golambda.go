@@ -46,6 +46,8 @@ func New(scope constructs.Construct, settings wiring.Settings, props awslambda.F
 	logs := NewLogGroup(scope)
 	grant.On(props.Role, logs.LogGroupArn(), "logs:CreateLogStream", "logs:PutLogEvents")
 	props.LogGroup, props.LoggingFormat = logs, awslambda.LoggingFormat_JSON
+	// Lambda's own lines for each invocation would cost more than the invocation. It still logs failures.
+	props.SystemLogLevelV2 = awslambda.SystemLogLevel_WARN
 	props.Runtime, props.Handler = awslambda.Runtime_PROVIDED_AL2023(), jsii.String("bootstrap")
 	props.Description = jsii.String("tailrace " + string(settings.Role))
 	if props.Architecture == nil {

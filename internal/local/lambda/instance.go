@@ -40,8 +40,7 @@ func (e *FunctionError) Error() string { return e.Message }
 
 // Instance is one execution environment. It serves one invocation at a time.
 type Instance struct {
-	PID int
-
+	pid     int
 	spec    Spec
 	stop    context.CancelFunc
 	exited  chan struct{}
@@ -79,7 +78,7 @@ func Start(ctx context.Context, spec Spec) (*Instance, error) {
 		api.Close()
 		return nil, err
 	}
-	in.PID = cmd.Process.Pid
+	in.pid = cmd.Process.Pid
 	go func() {
 		_ = cmd.Wait() // it ends only by being killed, or by failing, which its log explains
 		api.CloseClientConnections()

@@ -1,0 +1,82 @@
+package pipeline_test
+
+import (
+	"github.com/aws/aws-cdk-go/awscdk/v2"
+	"github.com/aws/aws-cdk-go/awscdk/v2/awsdynamodb"
+	"github.com/aws/aws-cdk-go/awscdk/v2/awsiam"
+	"github.com/aws/aws-cdk-go/awscdk/v2/awssecretsmanager"
+	"github.com/aws/jsii-runtime-go"
+
+	"github.com/tailrace-dev/tailrace/constructs/athena"
+	"github.com/tailrace-dev/tailrace/constructs/config"
+	"github.com/tailrace-dev/tailrace/constructs/delivery"
+	"github.com/tailrace-dev/tailrace/constructs/forward"
+	"github.com/tailrace-dev/tailrace/constructs/monitoring"
+	"github.com/tailrace-dev/tailrace/constructs/pipeline"
+	"github.com/tailrace-dev/tailrace/constructs/source"
+	"github.com/tailrace-dev/tailrace/constructs/transform"
+)
+
+// These stand for parts of your app.
+var (
+	stack          awscdk.Stack
+	table          awsdynamodb.ITable
+	analyst, agent awsiam.IRole
+)
+
+// A whole app: a new table's changes go to a new bucket.
+func Example() {
+	pipeline.Main(func(app awscdk.App) error {
+		pipeline.New(awscdk.NewStack(app, jsii.String("Tailrace"), nil), "Pipeline", &pipeline.Props{})
+		return nil
+	})
+}
+
+// Your own table, redacted, as SQL.
+func ExampleNew_athena() {
+	orders := pipeline.New(stack, "Orders", &pipeline.Props{
+		Table:   &source.TableProps{Table: table},
+		Redact:  config.Redact{Drop: []config.Path{"card.number"}, Hash: []config.Path{"email"}},
+		Steps:   []config.Step{config.Drop("old"), config.Set("item.cents", ".item.total * 100")},
+		Columns: []config.Column{{Name: "total", Path: "item.total", Type: config.Decimal(12, 2)}},
+		Athena:  &athena.Props{},
+	})
+	orders.Athena.GrantQuery(analyst)
+}
+
+// Logs from producers that call Firehose, indexed in Splunk.
+func ExampleNew_splunk() {
+	logs := pipeline.New(stack, "Logs", &pipeline.Props{
+		Direct: &pipeline.DirectProps{},
+		Steps:  []config.Step{config.Where(`.level != "debug"`)},
+		Splunk: &pipeline.SplunkProps{
+			Splunk: delivery.Splunk{
+				Endpoint: "https://splunk.example.com:8088",
+				Token:    awssecretsmanager.Secret_FromSecretNameV2(stack, jsii.String("Token"), jsii.String("splunk")),
+			},
+			Event: config.SplunkEvent{Host: config.Setting{JQ: ".host"}, Index: config.Setting{Text: "web"}},
+		},
+	})
+	logs.GrantPut(agent)
+}
+
+// A config file, with a table that only Go can name.
+func ExampleLoadProps() {
+	props, err := pipeline.LoadProps(stack, "pipeline.yaml")
+	if err != nil {
+		panic(err)
+	}
+	props.Table = &source.TableProps{Table: table}
+	pipeline.New(stack, "Pipeline", props)
+}
+
+// The stages, joined by hand.
+func Example_stages() {
+	stream := source.NewKinesis(stack, "Source", nil)
+	steps := transform.New(stack, "Transform", &transform.Props{
+		Chain: stream.Describe(config.Chain{Steps: []config.Step{config.JQ(".value")}}),
+	})
+	firehose := delivery.New(stack, "Delivery", &delivery.Props{Transform: steps})
+	reader := forward.New(stack, "Forward", &forward.Props{Source: stream, Delivery: firehose})
+	monitoring.New(stack, "Monitoring", &monitoring.Props{Forward: reader})
+}
