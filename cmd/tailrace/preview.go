@@ -66,7 +66,9 @@ func (c *previewCommand) Run(ctx context.Context) error {
 		return err
 	}
 	for _, path := range steps.Unmatched() {
-		notef("redact: %s matched nothing in this input. Paths start inside the item or payload.", path)
+		if out.lines > 0 {
+			notef("redact: %s matched nothing in this input. Paths start inside the item or payload.", path)
+		}
 	}
 	if out.terminal {
 		notef("%s in, %s out, %s filtered, %s refused",

@@ -18,7 +18,8 @@ import (
 // any JSON: null gives no line, and anything else that is not an object becomes {"value":..}.
 //
 // An error, a panic, invalid JSON or a call that outlasts ctx (two seconds) quarantines that line
-// alone. The error's text is stored with the line and is never logged.
+// alone. The error's text is stored with the line and is never logged. A late call is abandoned, not
+// stopped, so return when ctx ends.
 //
 // A line can come again after a retry, and replay's dry run calls the function too, so it should
 // have no side effects. Decode numbers into [json.Number] or [json.RawMessage] to keep them exact.

@@ -64,7 +64,7 @@ func (r run) userRecord(original []byte, origin record.Origin) {
 			return
 		}
 	}
-	if batch, ok := payload.AsLogBatch(data); ok {
+	if batch, ok := payload.AsLogBatch(data, payload.IsGzip(original)); ok {
 		r.logBatch(batch, origin)
 		return
 	}

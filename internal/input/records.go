@@ -111,7 +111,7 @@ func (f *file) fromDocument(value []byte) (record.Record, error) {
 		return record.Record{}, errors.New("an item must be a JSON object")
 	}
 	if item := rawjson.Get(value, "Item"); isTyped(item) {
-		return f.snapshot(item), nil
+		return f.snapshot(item)
 	}
 	if isTyped(value) && f.hasTypedKey(value) { // no plain item has an object for its key
 		return f.insert(value)
@@ -145,7 +145,12 @@ func (r *Reader) insert(item []byte) (record.Record, error) {
 }
 
 // snapshot takes its time and table from the manifest beside the file's folder, if there is one.
-func (f *file) snapshot(item []byte) record.Record {
+func (f *file) snapshot(item []byte) (record.Record, error) {
+	for _, name := range f.chain.Keys {
+		if rawjson.Get(item, name) == nil { // the config is wrong for this file, which no replay would mend
+			return record.Record{}, dynamo.MissingKey(name)
+		}
+	}
 	if f.export == nil {
 		f.export = &record.Origin{Export: localName, Table: localName, Time: f.now}
 		if e, err := ReadExport(filepath.Join(filepath.Dir(f.name), "..")); err == nil {
@@ -154,5 +159,5 @@ func (f *file) snapshot(item []byte) record.Record {
 		f.export.Keys = f.chain.Keys
 	}
 	f.made = append(rawjson.AppendCompact(append(f.made[:0], `{"Item":`...), item), '}')
-	return record.Record{State: record.Raw, Format: record.ExportItem, Origin: *f.export, Data: f.made}
+	return record.Record{State: record.Raw, Format: record.ExportItem, Origin: *f.export, Data: f.made}, nil
 }

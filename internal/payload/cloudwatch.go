@@ -16,11 +16,14 @@ type LogBatch struct {
 	owner, group, stream []byte
 }
 
-// AsLogBatch recognises a batch in data, which need not be JSON.
-func AsLogBatch(data []byte) (batch LogBatch, ok bool) {
-	// CloudWatch writes the messageType first. Both of its values end this way, and an underscore is
-	// rare enough to find at once.
-	if !bytes.Contains(data[:min(len(data), 256)], []byte(`_MESSAGE"`)) {
+// AsLogBatch recognises a batch in data, which need not be JSON. CloudWatch always zips a batch and
+// writes its messageType first, so data that was not zipped gets only a glance.
+func AsLogBatch(data []byte, wasZipped bool) (batch LogBatch, ok bool) {
+	searched := data
+	if !wasZipped {
+		searched = data[:min(len(data), 256)]
+	}
+	if !bytes.Contains(searched, []byte(`_MESSAGE"`)) { // how both types end
 		return batch, false
 	}
 	data = rawjson.TrimSpace(data)

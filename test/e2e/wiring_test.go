@@ -31,7 +31,7 @@ var everyPath = strings.Join([]string{
 	`{"pk":{"S":"bad type"},"sk":{"S":"1"},"total":{"N":"x"}}`,
 	`{"pk":"large","sk":"1","total":1,"pad":"` + strings.Repeat("x", 1_100_000) + `"}`,
 	`{"Item":{"pk":{"S":"exported"},"sk":{"S":"1"},"total":{"N":"1"}}}`,
-	`{"Item":{"pk":{"S":"exported without its sort key"}}}`,
+	`{"Item":{"pk":{"S":"exported, of a bad type"},"sk":{"S":"1"},"total":{"N":"x"}}}`,
 }, "\n")
 
 func rehearse(t *testing.T, app *assembly.Assembly, out string) (*local.Rehearsal, error) {

@@ -54,7 +54,8 @@ func (f Folder) Get(grantee awsiam.IGrantable) awsiam.Grant {
 
 // Put allows objects to be written.
 func (f Folder) Put(grantee awsiam.IGrantable) awsiam.Grant {
-	grant.KeyVia(f.scope, grantee, f.key, "s3", "kms:GenerateDataKey")
+	// S3 decrypts during some writes, such as those in parts. Without GetObject that reads nothing.
+	grant.KeyVia(f.scope, grantee, f.key, "s3", "kms:GenerateDataKey", "kms:Decrypt")
 	return grant.On(grantee, f.ARN(), "s3:PutObject")
 }
 

@@ -37,7 +37,9 @@ func Synth(ctx context.Context, app App, dir string) (*Assembly, error) {
 	cmd := process.Command(ctx, process.NowhereURL, "sh", "-c", app.Command)
 	cmd.Dir = app.Dir
 	cmd.Env = append(cmd.Env, "CDK_OUTDIR="+dir, "TMPDIR="+scratch, "CDK_CONTEXT_JSON="+string(encoded),
-		"CDK_DEFAULT_ACCOUNT="+Account, "CDK_DEFAULT_REGION="+Region)
+		"CDK_DEFAULT_ACCOUNT="+Account, "CDK_DEFAULT_REGION="+Region,
+		// Loading CloudFormation's schemas is over half of a warm synth, and cdk deploy checks them anyway.
+		"CDK_VALIDATION=false")
 	if said, err := cmd.CombinedOutput(); ctx.Err() != nil {
 		return nil, ctx.Err()
 	} else if err != nil {
