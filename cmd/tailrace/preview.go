@@ -9,6 +9,7 @@ import (
 	"iter"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"time"
 
 	awsconfig "github.com/aws/aws-sdk-go-v2/config"
@@ -35,7 +36,8 @@ type previewCommand struct {
 const localKeyNote = "Hashes are under a public local key; a deployed pipeline uses its own secret."
 
 func (c *previewCommand) Run(ctx context.Context) error {
-	signal.Reset() // there is nothing to clean up, and a read from the terminal would not return
+	signal.Reset()          // there is nothing to clean up, and a read from the terminal would not return
+	debug.SetGCPercent(400) // almost nothing is live, so by default it would collect all the time
 	settings, err := c.load()
 	if err != nil {
 		return err

@@ -102,9 +102,9 @@ func AppendKinesisRecord(dst, data []byte, origin record.Origin) []byte {
 
 func (f *file) fromDocument(value []byte) (record.Record, error) {
 	switch {
-	case bytes.Contains(value, []byte(`"eventID"`)) && f.chain.Payload != config.DynamoDBChanges &&
+	case bytes.Contains(value, []byte(`ID"`)) && f.chain.Payload != config.DynamoDBChanges &&
 		(rawjson.Get(value, "dynamodb", "SequenceNumber") != nil || rawjson.Get(value, "kinesis", "data") != nil):
-		return f.fromStreamRecord(value) // taken out of its event
+		return f.fromStreamRecord(value) // taken out of its event; the search is for its eventID
 	case !f.chain.FromTable():
 		return f.fromPayload(value, f.now), nil
 	case !rawjson.IsObject(value):

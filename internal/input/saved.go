@@ -1,6 +1,8 @@
 package input
 
 import (
+	"bytes"
+
 	"github.com/tailrace-dev/tailrace/internal/limits"
 	"github.com/tailrace-dev/tailrace/internal/rawjson"
 	"github.com/tailrace-dev/tailrace/internal/record"
@@ -17,6 +19,10 @@ type list struct {
 // savedList looks into the next object for such a list, reading no further than its first element.
 // A user's own document may have a member of the same name, so that element decides.
 func (f *file) savedList() (found list, ok bool) {
+	line, _, ended := bytes.Cut(f.window, []byte("\n"))
+	if ended && bytes.HasSuffix(line, []byte("}")) && bytes.IndexByte(line, '[') < 0 { // a document with no list at all
+		return found, false
+	}
 	for {
 		found, complete := f.sniff()
 		if complete || len(f.window) > limits.Line || !f.fill() {

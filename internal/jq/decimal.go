@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/big"
 	"strconv"
+	"strings"
 
 	"github.com/cockroachdb/apd/v3"
 	"github.com/itchyny/gojq"
@@ -33,8 +34,10 @@ func asDecimal(d *apd.Decimal, v any) bool {
 	case int:
 		d.SetInt64(int64(v))
 	case json.Number:
-		if n, notInt := strconv.ParseInt(string(v), 10, 64); notInt == nil {
-			d.SetInt64(n)
+		// Most numbers are short and have no exponent, and those need not go through big integers.
+		whole, fraction, _ := strings.Cut(string(v), ".")
+		if n, long := strconv.ParseInt(whole+fraction, 10, 64); long == nil && rawjson.IsNumber([]byte(v)) {
+			d.SetFinite(n, -int32(len(fraction)))
 		} else {
 			_, _, err = d.SetString(string(v))
 		}
@@ -55,7 +58,10 @@ func fromDecimal(d *apd.Decimal) any {
 		return errDigits
 	}
 	if d.Exponent >= 0 && d.NumDigits()+int64(d.Exponent) <= 18 {
-		n, _ := d.Int64()
+		n := d.Coeff.Int64() * int64(d.Sign())
+		for range d.Exponent {
+			n *= 10
+		}
 		return int(n)
 	}
 	return json.Number(d.Text('f'))

@@ -2,6 +2,9 @@ package jq
 
 import (
 	"encoding/json"
+	"fmt"
+	"math/big"
+	"math/rand/v2"
 	"strings"
 	"testing"
 	"time"
@@ -169,4 +172,29 @@ func FuzzShortcuts(f *testing.F) {
 			require.Equal(t, err == nil, gotErr == nil)
 		}
 	})
+}
+
+func TestArithmeticEqualsRationalArithmetic(t *testing.T) {
+	dice := rand.New(rand.NewPCG(3, 4))
+	number := func() string {
+		digits := func() string { return fmt.Sprint(dice.Uint64() >> dice.IntN(64)) }
+		return []string{"", "-"}[dice.IntN(2)] + digits() + []string{"", "." + digits(), ".00" + digits(), "e" + fmt.Sprint(dice.IntN(60)-30)}[dice.IntN(4)]
+	}
+	exact := func(text string) *big.Rat {
+		r, ok := new(big.Rat).SetString(text)
+		require.True(t, ok, text)
+		return r
+	}
+	e, err := Compile(`.a + .b, .a - .b, .a * .b, (.a | floor), (if .b != 0 then .a * .b / .b else .a end), if .a < .b then -1 elif .a > .b then 1 else 0 end`)
+	require.NoError(t, err)
+	for range 3000 {
+		textA, textB := number(), number()
+		a, b := exact(textA), exact(textB)
+		got, err := results(e, `{"a":`+textA+`,"b":`+textB+`}`)
+		require.NoError(t, err)
+		floor := new(big.Rat).SetInt(new(big.Int).Div(a.Num(), a.Denom()))
+		for i, want := range []*big.Rat{new(big.Rat).Add(a, b), new(big.Rat).Sub(a, b), new(big.Rat).Mul(a, b), floor, a, big.NewRat(int64(a.Cmp(b)), 1)} {
+			require.Zero(t, want.Cmp(exact(strings.Fields(got)[i])), "result %d of %s and %s: %s", i, textA, textB, got)
+		}
+	}
 }
