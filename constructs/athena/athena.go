@@ -1,4 +1,4 @@
-// Package athena is the lake as SQL: a Glue table with partition projection, the views changes and
+// Package athena is the lake as SQL: a Glue table with partition projection, views such as changes and
 // current, and a workgroup to query them in. It needs no crawler.
 package athena
 
