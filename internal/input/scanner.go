@@ -25,9 +25,11 @@ func newScanner(source io.Reader) *scanner {
 	return &scanner{source: source, store: make([]byte, 256<<10), line: 1}
 }
 
+func (s *scanner) ended() bool { return s.err != nil }
+
 // fill reads more, and reports whether there was any.
 func (s *scanner) fill() bool {
-	if s.err != nil {
+	if s.ended() {
 		return false
 	}
 	unread := len(s.window)
@@ -74,7 +76,7 @@ func (s *scanner) value() ([]byte, error) {
 	for s.peek(); ; {
 		value, err := rawjson.First(s.window)
 		// A number that ends with the window may go on beyond it.
-		if ended := s.err != nil; err == nil && (ended || len(value) < len(s.window)) {
+		if err == nil && (s.ended() || len(value) < len(s.window)) {
 			return value, nil
 		}
 		var syntax *json.SyntaxError
