@@ -78,7 +78,7 @@ func (c *runCommand) Run(ctx context.Context) error {
 	return err
 }
 
-// recipe also reads the input through, where it can, so that a malformed file is refused before the build.
+// recipe picks the app and the config, and checks what it can before the build.
 func (c *runCommand) recipe() (r recipe, err error) {
 	if r.App, err = project.Here(); err != nil {
 		return r, err
@@ -96,21 +96,31 @@ func (c *runCommand) recipe() (r recipe, err error) {
 	if err != nil {
 		return r, err
 	}
+	chainKnown := c.App == "" && (settings != nil || r.App.Command == "")
+	return r, c.checkFiles(cmp.Or(settings, &config.Config{}).Chain(), chainKnown)
+}
+
+// checkFiles refuses a missing file. Where the chain is known before synth, it reads the input
+// through, so that a malformed file is refused before the build too.
+func (c *runCommand) checkFiles(chain config.Chain, chainKnown bool) error {
 	for _, name := range c.Files {
-		info, err := os.Stat(name)
-		if name != input.Stdin && err != nil {
-			return r, fmt.Errorf("%s: %w", name, errors.Unwrap(err))
-		}
-		if name == input.Stdin || !info.Mode().IsRegular() || info.Size() > checkFirstBelow || c.App != "" {
+		if name == input.Stdin {
 			continue
 		}
-		for item := range input.NewReader(cmp.Or(settings, &config.Config{}).Chain()).Files(name) {
-			if errors.Is(item.Err, rawjson.ErrSyntax) && (settings != nil || r.App.Command == "") {
-				return r, fmt.Errorf("%s: %w", item.Place(), item.Err)
+		info, err := os.Stat(name)
+		if err != nil {
+			return fmt.Errorf("%s: %w", name, errors.Unwrap(err))
+		}
+		if !chainKnown || !info.Mode().IsRegular() || info.Size() > checkFirstBelow {
+			continue
+		}
+		for item := range input.NewReader(chain).Files(name) {
+			if errors.Is(item.Err, rawjson.ErrSyntax) {
+				return fmt.Errorf("%s: %w", item.Place(), item.Err)
 			}
 		}
 	}
-	return r, nil
+	return nil
 }
 
 // checkFirstBelow is the size of file that takes no noticeable time to read twice.

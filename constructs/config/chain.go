@@ -60,7 +60,7 @@ func (c Chain) Check() (p Problems) {
 }
 
 func (c Chain) checkRedact(p *Problems) {
-	if (c.Payload == Text || c.Payload == Bytes) && len(c.Redact.Drop)+len(c.Redact.Hash) > 0 {
+	if (c.Payload == Text || c.Payload == Bytes) && c.Redact.HasPaths() {
 		p.Addf("redact", "a %s payload has no paths to redact; use payload: json, or remove redact", c.Payload)
 	}
 	if c.Redact.HashPartitionKey && (c.Source != FromKinesis || c.Keyed()) {

@@ -107,6 +107,9 @@ type Redact struct {
 	HashPartitionKey bool `yaml:"hashPartitionKey" json:"hashPartitionKey,omitempty"`
 }
 
+// HasPaths reports whether redaction changes anything inside a payload.
+func (r Redact) HasPaths() bool { return len(r.Drop)+len(r.Hash) > 0 }
+
 // Hashes reports whether redaction needs the secret.
 func (r Redact) Hashes() bool { return len(r.Hash) > 0 || r.HashPartitionKey }
 

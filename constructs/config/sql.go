@@ -19,6 +19,9 @@ type Athena struct {
 	ScanLimitGB int `yaml:"scanLimitGB"`
 }
 
+// DefaultSchema holds the table and the view where no schema is given.
+const DefaultSchema = "public"
+
 // Postgres is your RDS or Aurora database.
 type Postgres struct {
 	// SecretARN is the full ARN of a secret with host, port, username, password and dbname, as RDS writes it.

@@ -61,7 +61,7 @@ func (d *Delivery) toSplunk(b Buffering) *firehose.CfnDeliveryStream_SplunkDesti
 			BucketArn: d.Lake.Bucket.BucketArn(),
 			RoleArn:   d.Role.RoleArn(),
 			// Only failures are written, so both prefixes lead to where replay looks.
-			Prefix:                   jsii.String(d.Lake.Prefix + wiring.LakeErrors + "splunk-failed/" + day),
+			Prefix:                   jsii.String(d.Lake.Prefix + wiring.LakeSplunkErrors + day),
 			ErrorOutputPrefix:        d.errorPrefix(),
 			CompressionFormat:        jsii.String("GZIP"),
 			EncryptionConfiguration:  d.objectEncryption(),

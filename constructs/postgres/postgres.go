@@ -133,7 +133,7 @@ func (db *Postgres) checkDatabase() {
 	check.Report(db, config.CheckSchemaName(d.Schema))
 	if d.Secret == nil {
 		check.Failf(db, "Secret", "is required; give the database's secret")
-	} else if owner := check.Claim(db, d.Secret, "schema:"+d.Name+"."+cmp.Or(d.Schema, "public")); owner != "" {
+	} else if owner := check.Claim(db, d.Secret, "schema:"+d.Name+"."+cmp.Or(d.Schema, config.DefaultSchema)); owner != "" {
 		check.Failf(db, "Schema", "%s already loads into this schema; give each pipeline its own", owner)
 	}
 	if (d.Vpc == nil || d.Target == nil) && !golambda.Flag(db, wiring.ContextPostgres) {

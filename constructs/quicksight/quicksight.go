@@ -141,7 +141,7 @@ func (q *QuickSight) overPostgres(source *qs.CfnDataSourceProps, db *postgres.Po
 			Host: fromSecret(d.Host, "host"), Database: fromSecret(d.Name, "dbname"), Port: jsii.Number(cmp.Or(d.Port, 5432)),
 		},
 	}
-	return customSQL(config.OnPostgres, cmp.Or(d.Schema, "public"), db.View)
+	return customSQL(config.OnPostgres, cmp.Or(d.Schema, config.DefaultSchema), db.View)
 }
 
 func customSQL(engine config.Engine, schema string, view lake.View) *qs.CfnDataSet_CustomSqlProperty {

@@ -83,8 +83,5 @@ func Find(root string) (folders []string, err error) {
 		}
 		return err
 	})
-	if err == nil && folders == nil {
-		err = fmt.Errorf("%s: a folder must be a table export, and this one has no %s", root, SummaryFile)
-	}
 	return folders, err
 }

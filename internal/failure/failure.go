@@ -44,7 +44,7 @@ const (
 // KindOf tells an object's kind from its key.
 func KindOf(key string) Kind {
 	switch {
-	case strings.Contains(key, wiring.LakeErrors+"splunk-failed/"):
+	case strings.Contains(key, wiring.LakeSplunkErrors):
 		return NotIndexed
 	case strings.Contains(key, wiring.LakeErrors):
 		return NotProcessed
@@ -118,7 +118,7 @@ func lambdaBatch(documents *json.Decoder) (entries []Entry, err error) {
 	if rawjson.IsString(event) {
 		event = rawjson.Text(event)
 	}
-	if event, err = rawjson.First(rawjson.TrimSpace(event)); err == nil {
+	if event, err = rawjson.First(event); err == nil {
 		for data := range rawjson.Elements(rawjson.Get(event, "Records")) {
 			entries = append(entries, Entry{Reason: object.RequestContext.Condition, Record: record.FromStream(data)})
 		}

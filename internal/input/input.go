@@ -79,7 +79,7 @@ func (r *Reader) path(name string, yield func(Item) bool) bool {
 		return r.file(name, yield)
 	}
 	folders, err := export.Find(name)
-	if err != nil {
+	if err != nil || folders == nil {
 		return yield(Item{File: name, Err: errors.New("a folder must be a table export, with its " + export.SummaryFile)})
 	}
 	for _, folder := range folders {

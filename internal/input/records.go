@@ -47,7 +47,7 @@ func (f *file) fromFirehoseRecord(value []byte) (record.Record, error) {
 		return f.fromBase64(data, rawjson.Get(value, "approximateArrivalTimestamp"), record.Milliseconds)
 	}
 	// Behind a table, what Firehose holds is lines that forward has made.
-	if len(f.chain.Redact.Drop)+len(f.chain.Redact.Hash) > 0 || f.chain.RunStepsIn == config.InForwarder {
+	if f.chain.Redact.HasPaths() || f.chain.RunStepsIn == config.InForwarder {
 		return record.Record{}, errors.New("a Firehose event would bypass this table's forwarder; for producers' records, set source: {direct: {}}")
 	}
 	lines, err := rawjson.DecodeBase64(nil, data)

@@ -93,7 +93,7 @@ func (s *scanner) value() ([]byte, error) {
 }
 
 func (s *scanner) syntaxError(syntax *json.SyntaxError) error {
-	if bytes.Contains([]byte(syntax.Error()), []byte("max depth")) {
+	if rawjson.TooDeep(syntax) {
 		return rawjson.ErrNesting
 	}
 	if below := bytes.Count(s.window[:max(syntax.Offset-1, 0)], []byte("\n")); below > 0 {

@@ -146,13 +146,16 @@ func syntaxError(data []byte) error {
 	switch err := json.Unmarshal(data, new(json.RawMessage)); {
 	case !errors.As(err, &syntax):
 		return ErrSyntax
-	case strings.Contains(syntax.Error(), "max depth"):
+	case TooDeep(syntax):
 		return ErrNesting
 	case !utf8.Valid(data):
 		return ErrUTF8
 	}
 	return fmt.Errorf("%w at byte %d", ErrSyntax, syntax.Offset)
 }
+
+// TooDeep reports whether encoding/json stopped at its nesting limit. Only the message tells.
+func TooDeep(err *json.SyntaxError) bool { return strings.Contains(err.Error(), "max depth") }
 
 // TrimSpace drops leading JSON white space.
 func TrimSpace(data []byte) []byte {

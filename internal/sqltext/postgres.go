@@ -25,7 +25,7 @@ type Postgres struct {
 
 // NewPostgres writes the schema.
 func NewPostgres(schema string, shape Shape, columns []config.Column) Postgres {
-	schema = Name(cmp.Or(schema, "public"))
+	schema = Name(cmp.Or(schema, config.DefaultSchema))
 	p := Postgres{Shape: shape, Schema: schema, Table: schema + ".tailrace_lines", View: schema + `."current"`}
 	p.Storage = fmt.Sprintf(`CREATE TABLE IF NOT EXISTS %s (
   -- A DynamoDB key can be longer than an index entry, so rows are found by its SHA-256.

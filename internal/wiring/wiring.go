@@ -52,10 +52,11 @@ func EnvDeliveryStream(chain config.Chain) string {
 
 // Folders in the lake's bucket, below its prefix. A day's folder is named by DayLayout.
 const (
-	LakeData   = "data/"
-	LakeErrors = "errors/"
-	DayLayout  = "2006-01-02"
-	Extension  = ".json.gz"
+	LakeData         = "data/"
+	LakeErrors       = "errors/"
+	LakeSplunkErrors = LakeErrors + "splunk-failed/"
+	DayLayout        = "2006-01-02"
+	Extension        = ".json.gz"
 )
 
 // Folders in the quarantine bucket.

@@ -34,15 +34,16 @@ func (s *Stream) deliver(ctx context.Context, r arrival) error {
 	if s.splunk == nil {
 		return s.write("", r.data)
 	}
-	if s.forSplunk, s.splunkLen = append(s.forSplunk, r), s.splunkLen+len(r.data); s.splunkLen >= s.bufferSize || s.timerFires() {
+	if s.forSplunk, s.splunkLen = append(s.forSplunk, r), s.splunkLen+len(r.data); s.splunkLen >= s.bufferSize || s.timerFires(s.Bill().Records) {
 		return s.sendToSplunk(ctx)
 	}
 	return nil
 }
 
-// timerFires stands in for the buffer's interval, which a run is too quick to meet.
-func (s *Stream) timerFires() bool {
-	return s.Faults != nil && s.Faults.Below(2+s.Bill().Records/8) == 0
+// timerFires stands in for a buffer's interval, which a run is too quick to meet. It fires less
+// often as more records have been put.
+func (s *Stream) timerFires(records int) bool {
+	return s.Faults != nil && s.Faults.Below(2+records/8) == 0
 }
 
 func (s *Stream) sendToSplunk(ctx context.Context) error {
@@ -95,7 +96,7 @@ func (s *Stream) write(kind string, data []byte) error {
 	if _, err := o.Write(data); err != nil {
 		return err
 	}
-	if o.size += len(data); o.size >= s.bufferSize || s.timerFires() {
+	if o.size += len(data); o.size >= s.bufferSize || s.timerFires(s.Bill().Records) {
 		return s.store(kind)
 	}
 	return nil

@@ -173,7 +173,7 @@ func (s *Stream) Accept(ctx context.Context, data []byte, at time.Time) {
 		s.pending, s.size = append(s.pending, arrival{data, at}), s.size+len(data)+perRecord
 	}
 	var batch []arrival
-	if s.size >= s.batchSize || s.Faults != nil && s.Faults.Below(2+s.bill.Records/8) == 0 { // a timer may fire at any moment
+	if s.size >= s.batchSize || s.timerFires(s.bill.Records) {
 		batch, s.pending, s.size = s.pending, nil, 0
 	}
 	s.mutex.Unlock()
