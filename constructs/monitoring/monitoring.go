@@ -14,6 +14,7 @@ import (
 	"github.com/aws/constructs-go/constructs/v10"
 	"github.com/aws/jsii-runtime-go"
 
+	"github.com/tailrace-dev/tailrace/constructs/backfill"
 	"github.com/tailrace-dev/tailrace/constructs/delivery"
 	"github.com/tailrace-dev/tailrace/constructs/forward"
 	"github.com/tailrace-dev/tailrace/constructs/function"
@@ -26,6 +27,7 @@ type Props struct {
 	Forward *forward.Forward
 	// Delivery is watched with its transform and its lake. Default: Forward's.
 	Delivery *delivery.Delivery
+	Backfill *backfill.Backfill
 	Postgres *postgres.Postgres
 	// Topic receives the alarms. CloudWatch cannot publish to a topic under the key aws/sns.
 	// Default: a new topic, TLS-only and not encrypted; an alarm holds nothing from a record.
@@ -78,7 +80,7 @@ func New(scope constructs.Construct, id string, props *Props) *Monitoring {
 		m.alarm("NotLoaded", "Lake objects did not reach PostgreSQL. Run tailrace load.", db.MetricNotLoaded(nil), 1, 1)
 		m.watchErrors("Load", db.Function)
 	}
-	m.watchCounts(functions)
+	m.watchCounts(functions, p.Backfill)
 	m.Dashboard = cloudwatch.NewDashboard(m, jsii.String("Dashboard"), nil)
 	m.Dashboard.AddWidgets(m.widgets...)
 	return m
@@ -122,13 +124,17 @@ func (m *Monitoring) watchErrors(stage string, lambda awslambda.IFunction) {
 		total("errors and throttles", lambda.MetricErrors(nil), lambda.MetricThrottles(nil)), 1, 1)
 }
 
-func (m *Monitoring) watchCounts(functions []*function.Function) {
+// watchCounts takes the live functions in order. Backfill is outside their flow, but quarantines too.
+func (m *Monitoring) watchCounts(functions []*function.Function, b *backfill.Backfill) {
 	if len(functions) == 0 {
 		return
 	}
 	var quarantined, filtered []cloudwatch.IMetric
 	for _, f := range functions {
 		quarantined, filtered = append(quarantined, f.MetricQuarantined(nil)), append(filtered, f.MetricFiltered(nil))
+	}
+	if b != nil {
+		quarantined = append(quarantined, b.Function.MetricQuarantined(nil))
 	}
 	m.alarm("Quarantined", "Lines were quarantined. Run tailrace replay --dry-run.", total("quarantined", quarantined...), 1, 1)
 	flow := cloudwatch.NewGraphWidget(&cloudwatch.GraphWidgetProps{

@@ -132,7 +132,7 @@ func New(scope constructs.Construct, id string, props *Props) *Pipeline {
 	pl.addFunctions(p, stream, shared)
 	pl.addReaders(p, chain)
 	pl.Monitoring = monitoring.New(pl, "Monitoring", &monitoring.Props{
-		Forward: pl.Forward, Delivery: pl.Delivery, Postgres: pl.Postgres, Topic: p.AlarmTopic,
+		Forward: pl.Forward, Delivery: pl.Delivery, Backfill: pl.Backfill, Postgres: pl.Postgres, Topic: p.AlarmTopic,
 	})
 	pl.addOutputs()
 	return pl

@@ -143,6 +143,17 @@ func TestEveryAlarmReachesATopicThatCloudWatchCanPublishToAndIsInTheRunbook(t *t
 	}
 }
 
+func TestTheQuarantinedAlarmHearsEveryFunction(t *testing.T) {
+	stack, p := fromYAML(t, "")
+	tp := synth(stack)
+	id := stack.GetLogicalId(p.Monitoring.Alarms["Quarantined"].Node().DefaultChild().(awscdk.CfnElement))
+	alarm := text(tp.all("AWS::CloudWatch::Alarm")[*id])
+	assert.Len(t, tp.ids(lambda), 3)
+	for _, function := range tp.ids(lambda) {
+		assert.Contains(t, alarm, `{"Ref":"`+function+`"}`)
+	}
+}
+
 func TestQuickSightWaitsForTheSchema(t *testing.T) {
 	for over, schema := range map[string]string{"postgres": "PipelinePostgresSchema", "athena": "PipelineAthenacurrent"} {
 		stack, _ := fromYAML(t, example(t, "sql")+"  over: "+over)
