@@ -133,12 +133,13 @@ func (q *QuickSight) overPostgres(source *qs.CfnDataSourceProps, db *postgres.Po
 		}
 		return d.Secret.SecretValueFromJson(&field).UnsafeUnwrap() // a reference to the field, which is no password
 	}
+	port, _ := db.Port().ToRuleJson().(map[string]any)["fromPort"].(float64) // a Port tells its number no other way
 	source.Type = jsii.String("POSTGRESQL")
 	source.Credentials = &qs.CfnDataSource_DataSourceCredentialsProperty{SecretArn: d.Secret.SecretArn()}
 	source.VpcConnectionProperties = &qs.CfnDataSource_VpcConnectionPropertiesProperty{VpcConnectionArn: q.VpcConnection.AttrArn()}
 	source.DataSourceParameters = &qs.CfnDataSource_DataSourceParametersProperty{
 		PostgreSqlParameters: &qs.CfnDataSource_PostgreSqlParametersProperty{
-			Host: fromSecret(d.Host, "host"), Database: fromSecret(d.Name, "dbname"), Port: jsii.Number(cmp.Or(d.Port, 5432)),
+			Host: fromSecret(d.Host, "host"), Database: fromSecret(d.Name, "dbname"), Port: jsii.Number(cmp.Or(port, 5432)),
 		},
 	}
 	return customSQL(config.OnPostgres, cmp.Or(d.Schema, config.DefaultSchema), db.View)

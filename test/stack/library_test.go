@@ -6,9 +6,11 @@ import (
 
 	"github.com/aws/aws-cdk-go/awscdk/v2"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awsdynamodb"
+	"github.com/aws/aws-cdk-go/awscdk/v2/awsec2"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awskinesis"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awskms"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awss3"
+	"github.com/aws/aws-cdk-go/awscdk/v2/awssecretsmanager"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awssns"
 	"github.com/aws/jsii-runtime-go"
 	"github.com/stretchr/testify/assert"
@@ -77,6 +79,26 @@ func TestResourcesInAnotherStackMakeNoCycle(t *testing.T) {
 	assert.True(t, a.may("PipelineDeliveryRole", "kms:GenerateDataKey", keyARN, via("s3")))
 	assert.True(t, a.may("LogsForwardRole", "kms:Decrypt", keyARN, via("kinesis")))
 	assert.False(t, a.may("LogsTransformRole", "kms:Decrypt", keyARN, via("kinesis")))
+}
+
+func TestQuickSightDialsThePortThatIsOpenedToIt(t *testing.T) {
+	for given, want := range map[int]string{0: "6543", 7654: "7654"} {
+		stack := newStack(t)
+		vpc := awsec2.NewVpc(stack, jsii.String("Vpc"), nil)
+		group := awsec2.NewSecurityGroup(stack, jsii.String("Group"), &awsec2.SecurityGroupProps{Vpc: vpc})
+		pipeline.New(stack, "Pipeline", &pipeline.Props{
+			Postgres: &postgres.Database{
+				Secret: awssecretsmanager.NewSecret(stack, jsii.String("Secret"), nil), Vpc: vpc, Port: given,
+				Target: awsec2.NewConnections(&awsec2.ConnectionsProps{
+					SecurityGroups: &[]awsec2.ISecurityGroup{group}, DefaultPort: awsec2.Port_Tcp(jsii.Number(6543)),
+				}),
+			},
+			QuickSight: &quicksight.Props{PrincipalArn: "arn:aws:quicksight:us-east-1:123456789012:group/default/analysts"},
+		})
+		tp := synth(stack)
+		tp.has(t, "AWS::EC2::SecurityGroupIngress", `{"Description":"QuickSight","FromPort":`+want+`}`)
+		tp.has(t, "AWS::QuickSight::DataSource", `{"DataSourceParameters":{"PostgreSqlParameters":{"Port":`+want+`}}}`)
+	}
 }
 
 func TestMistakesFailSynthAllAtOnceWithTheirRemedies(t *testing.T) {
