@@ -158,7 +158,7 @@ type SplunkEvent struct {
 
 // Tuning holds the sizes and waits. Zero takes the default.
 type Tuning struct {
-	// MemoryMB is each function's memory. Default: 512.
+	// MemoryMB is the memory of forward, transform and backfill. Default: 512, and 1,769 for backfill.
 	MemoryMB int `yaml:"memoryMB"`
 	// BatchSize is the most stream records in one call of forward. Default: 10000.
 	BatchSize int `yaml:"batchSize"`
