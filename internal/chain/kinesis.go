@@ -4,9 +4,9 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"time"
 	"unicode/utf8"
 
+	"github.com/tailrace-dev/tailrace/internal/clock"
 	"github.com/tailrace-dev/tailrace/internal/rawjson"
 	"github.com/tailrace-dev/tailrace/internal/record"
 )
@@ -61,7 +61,7 @@ func (r run) kinesis(data []byte) (err error) {
 		Stream: string(stream),
 	}
 	if arrival == nil { // only in samples
-		origin.Time = record.TimeOf(time.Now())
+		origin.Time = record.TimeOf(clock.Now())
 	} else if origin.Time, err = record.ParseTime(arrival, record.Seconds); err != nil {
 		return err
 	}

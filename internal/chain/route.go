@@ -62,10 +62,15 @@ func (c *Chain) Label() []byte { return c.label }
 
 // Unmatched returns the redaction paths that have met records but no value. A path that several
 // tables share needs to match in only one.
-func (c *Chain) Unmatched() (paths []line.Path) {
+func (c *Chain) Unmatched() []line.Path { return c.unmatched(func(r *route) bool { return r.used }) }
+
+// Unproven is [Chain.Unmatched] with the paths that have met no record either.
+func (c *Chain) Unproven() []line.Path { return c.unmatched(func(*route) bool { return true }) }
+
+func (c *Chain) unmatched(counts func(*route) bool) (paths []line.Path) {
 	var matched []line.Path
 	for _, r := range c.routes {
-		if !r.used {
+		if !counts(r) {
 			continue
 		}
 		for path, met := range r.rules.Matched {

@@ -10,10 +10,10 @@ import (
 	"iter"
 	"os"
 	"path/filepath"
-	"time"
 
 	"github.com/tailrace-dev/tailrace/constructs/config"
 	"github.com/tailrace-dev/tailrace/internal/chain/plan"
+	"github.com/tailrace-dev/tailrace/internal/clock"
 	"github.com/tailrace-dev/tailrace/internal/export"
 	"github.com/tailrace-dev/tailrace/internal/record"
 )
@@ -66,7 +66,7 @@ func NewReader(chain config.Chain) *Reader {
 		chain:  chain,
 		plan:   chain.Plan(nil),
 		source: defaultSource(chain),
-		now:    record.TimeOf(time.Now()),
+		now:    record.TimeOf(clock.Now()),
 	}
 }
 

@@ -50,7 +50,7 @@ func allBuiltins(t *testing.T) (signatures []string) {
 var unchanged = strings.Fields(`
 	all any arrays booleans builtins combinations debug empty endswith env error finites first from_entries halt
 	halt_error has in infinite input inputs isempty isfinite isinfinite isnan isnormal iterables keys last length
-	limit ltrim ltrimstr map modulemeta nan normals not now nth nulls numbers objects path paths recurse repeat
+	limit ltrim ltrimstr map modulemeta nan normals not nth nulls numbers objects path paths recurse repeat
 	reverse rtrim rtrimstr scalars select skip startswith strings to_entries toboolean tostream trim trimstr
 	truncate_stream type until utf8bytelength values while with_entries acos acosh asin asinh atan atan2 atanh cbrt
 	copysign cos cosh drem erf erfc exp exp10 exp2 expm1 fdim fma fmax fmin fmod frexp gamma hypot j0 j1 ldexp

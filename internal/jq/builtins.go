@@ -6,6 +6,7 @@ import (
 	"github.com/cockroachdb/apd/v3"
 	"github.com/itchyny/gojq"
 
+	"github.com/tailrace-dev/tailrace/internal/clock"
 	"github.com/tailrace-dev/tailrace/internal/limits"
 )
 
@@ -99,15 +100,16 @@ var replacements = map[string]function{
 	"test/1":           test,
 	"test/2":           test,
 
+	"now/0":             pure(func(any) any { return float64(clock.Now().UnixMicro()) / 1e6 }),
 	"fromdate/0":        pure(fromDate),
 	"fromdateiso8601/0": pure(fromDate),
 	"todate/0":          pure(toDate),
 	"todateiso8601/0":   pure(toDate),
 	"gmtime/0":          pure(brokenDownIn(time.UTC)),
-	"localtime/0":       pure(brokenDownIn(time.Local)),
+	"localtime/0":       pure(brokenDownIn(time.UTC)), // as in Lambda, wherever this runs
 	"mktime/0":          pure(makeTime),
 	"strftime/1":        formatTimeIn(time.UTC),
-	"strflocaltime/1":   formatTimeIn(time.Local),
+	"strflocaltime/1":   formatTimeIn(time.UTC),
 	"strptime/1":        parseTime,
 }
 

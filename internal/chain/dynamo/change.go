@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/tailrace-dev/tailrace/internal/clock"
 	"github.com/tailrace-dev/tailrace/internal/line"
 	"github.com/tailrace-dev/tailrace/internal/rawjson"
 	"github.com/tailrace-dev/tailrace/internal/record"
@@ -161,7 +162,7 @@ func (ch *Change) readBody(c *rawjson.Cursor, unit record.Unit) (err error) {
 	switch {
 	case err != nil:
 	case when == nil: // only in samples, such as the Lambda console's
-		ch.Time = record.TimeOf(time.Now())
+		ch.Time = record.TimeOf(clock.Now())
 	default:
 		ch.Time, err = record.ParseTime(when, unit)
 	}

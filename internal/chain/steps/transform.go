@@ -24,7 +24,7 @@ func (Transform) Effects() Effects { return Effects{Reshapes: true} }
 func (t Transform) compile(shape line.Shape) (action, error) {
 	var compact []byte
 	return reshape(shape, func(in []byte, deadline time.Time, yield func([]byte) error) error {
-		results, err := t.callGuarded(in, deadline)
+		results, err := t.Call(in, deadline)
 		if err != nil {
 			return err
 		}
@@ -41,9 +41,9 @@ func (t Transform) compile(shape line.Shape) (action, error) {
 	}), nil
 }
 
-// callGuarded gives the function a copy of the line and a goroutine of its own, so that one which
+// Call gives the function a copy of the line and a goroutine of its own, so that one which
 // panics, hangs or scribbles on its input costs only that line.
-func (t Transform) callGuarded(in []byte, deadline time.Time) ([]json.RawMessage, error) {
+func (t Transform) Call(in []byte, deadline time.Time) ([]json.RawMessage, error) {
 	limit := limits.ExpressionTime
 	if !deadline.IsZero() {
 		limit = min(limit, time.Until(deadline))
