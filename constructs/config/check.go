@@ -68,6 +68,10 @@ func (c *Config) checkSource(p *Problems) {
 		p.inRange("source.kinesis.retentionHours", stream.RetentionHours, limits.Retention)
 		p.note("source.kinesis.streamArn", rule.StreamARN(stream.StreamARN))
 		p.checkExisting("source.kinesis", stream.StreamARN, "kinesis:REGION:ACCOUNT:stream/NAME", stream.KMSKeyARN)
+		p.checkLogGroups("source.kinesis", stream.LogGroups, stream.Payload)
+	}
+	if direct := c.Source.Direct; direct != nil {
+		p.checkLogGroups("source.direct", direct.LogGroups, direct.Payload)
 	}
 }
 

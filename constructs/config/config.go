@@ -66,12 +66,16 @@ type Kinesis struct {
 	KMSKeyARN string `yaml:"kmsKeyArn"`
 	// RetentionHours is how long the stream keeps a record. Default: 24 for a new stream, else unknown.
 	RetentionHours int `yaml:"retentionHours"`
+	// LogGroups names CloudWatch log groups whose events are put to the stream. Default: none.
+	LogGroups []string `yaml:"logGroups"`
 }
 
 // Direct is producers that put records to Firehose.
 type Direct struct {
 	// Payload says what a record holds: json, text or bytes. Default: json.
 	Payload Payload `yaml:"payload"`
+	// LogGroups names CloudWatch log groups whose events are put to Firehose. Default: none.
+	LogGroups []string `yaml:"logGroups"`
 }
 
 // Destination names either destination, or both.

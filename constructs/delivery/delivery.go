@@ -66,10 +66,11 @@ type Delivery struct {
 	// Events is a second stream, which takes finished events to Splunk: all of them beside a lake, and
 	// otherwise those of a replay. It is nil without Splunk, and where Stream can do that itself.
 	Events *Delivery
+	// Key is the stream's, or nil if AWS owns that.
+	Key awskms.IKey
 
 	destination Destination
 	alias       awslambda.Alias
-	key         awskms.IKey
 }
 
 // New defines the stream.
@@ -93,7 +94,7 @@ func New(scope constructs.Construct, id string, props *Props) *Delivery {
 }
 
 func newDelivery(scope constructs.Construct, id string, p Props) *Delivery {
-	d := &Delivery{Lake: p.Lake, Transform: p.Transform, Splunk: p.Splunk, destination: p.Destination, key: p.Key}
+	d := &Delivery{Lake: p.Lake, Transform: p.Transform, Splunk: p.Splunk, destination: p.Destination, Key: p.Key}
 	constructs.NewConstruct_Override(d, scope, &id)
 	d.fillDefaults(p)
 	d.LogGroup = golambda.NewLogGroup(d)
@@ -188,10 +189,15 @@ func (d *Delivery) GrantPut(grantee awsiam.IGrantable) awsiam.Grant {
 }
 
 func (d *Delivery) grantPut(grantee awsiam.IGrantable, actions ...string) awsiam.Grant {
-	if d.key != nil { // Firehose asks both of its callers, and documents no condition that the calls meet
-		grant.On(grantee, d.key.KeyArn(), "kms:GenerateDataKey", "kms:Decrypt")
-	}
+	d.GrantUseKey(grantee)
 	return grant.On(grantee, d.Stream.AttrArn(), actions...)
+}
+
+// GrantUseKey allows the use of the stream's key that putting records takes. [Delivery.GrantPut] includes it.
+func (d *Delivery) GrantUseKey(grantee awsiam.IGrantable) {
+	if d.Key != nil { // Firehose asks both of its callers, and documents no condition that the calls meet
+		grant.On(grantee, d.Key.KeyArn(), "kms:GenerateDataKey", "kms:Decrypt")
+	}
 }
 
 // Metric returns one of Firehose's metrics for this stream, summed unless the options say otherwise.

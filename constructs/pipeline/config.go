@@ -10,6 +10,7 @@ import (
 	"github.com/aws/aws-cdk-go/awscdk/v2/awskinesis"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awskms"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awslambda"
+	"github.com/aws/aws-cdk-go/awscdk/v2/awslogs"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awss3"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awssecretsmanager"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awssns"
@@ -61,8 +62,10 @@ func PropsFrom(scope constructs.Construct, id string, c *config.Config) *Props {
 		}
 	case s.Kinesis != nil:
 		p.Kinesis = im.kinesis(s.Kinesis)
+		p.LogGroups = im.logGroups(s.Kinesis.LogGroups)
 	case s.Direct != nil:
 		p.Direct = &DirectProps{Payload: s.Direct.Payload}
+		p.LogGroups = im.logGroups(s.Direct.LogGroups)
 	}
 	if s3 := c.Destination.S3; s3 != nil {
 		p.Lake.Prefix = s3.Prefix
@@ -115,6 +118,13 @@ func (im importer) secret(id, arn, keyARN string) awssecretsmanager.ISecret {
 	return awssecretsmanager.Secret_FromSecretAttributes(im.scope, &id, &awssecretsmanager.SecretAttributes{
 		SecretCompleteArn: &arn, EncryptionKey: im.key(id+"Key", keyARN),
 	})
+}
+
+func (im importer) logGroups(names []string) (groups []awslogs.ILogGroup) {
+	for i, name := range names {
+		groups = append(groups, awslogs.LogGroup_FromLogGroupName(im.scope, jsii.Sprintf("LogGroup%d", i), &name))
+	}
+	return groups
 }
 
 func (im importer) table(c *config.DynamoDB) *source.TableProps {

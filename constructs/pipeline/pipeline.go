@@ -11,6 +11,7 @@ import (
 	"github.com/aws/aws-cdk-go/awscdk/v2"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awskms"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awslambda"
+	"github.com/aws/aws-cdk-go/awscdk/v2/awslogs"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awssecretsmanager"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awssns"
 	"github.com/aws/constructs-go/constructs/v10"
@@ -30,6 +31,7 @@ import (
 	"github.com/tailrace-dev/tailrace/constructs/quarantine"
 	"github.com/tailrace-dev/tailrace/constructs/quicksight"
 	"github.com/tailrace-dev/tailrace/constructs/source"
+	"github.com/tailrace-dev/tailrace/constructs/subscription"
 	"github.com/tailrace-dev/tailrace/constructs/transform"
 )
 
@@ -40,6 +42,8 @@ type Props struct {
 	Tables  []source.TableProps
 	Kinesis *source.KinesisProps
 	Direct  *DirectProps
+	// LogGroups are CloudWatch log groups whose events are put to the Kinesis or Direct source. Default: none.
+	LogGroups []awslogs.ILogGroup
 
 	// Redact removes or hashes values in the first function that sees a record. Default: nothing.
 	Redact config.Redact
@@ -116,6 +120,8 @@ type Pipeline struct {
 	// Guard comes with Athena or Postgres on a table's changes.
 	Guard      *guard.Guard
 	Monitoring *monitoring.Monitoring
+	// Subscription comes with LogGroups.
+	Subscription *subscription.Subscription
 
 	source attachedSource
 	// entry serves replay, and backfiller serves backfill.
@@ -143,6 +149,7 @@ func New(scope constructs.Construct, id string, props *Props) *Pipeline {
 	pl.HashSecret = shared.HashSecret
 	pl.addDelivery(p, shared)
 	pl.addForward(p, shared)
+	pl.addSubscription(p)
 	pl.addBackfill(shared)
 	pl.Erase = erase.New(pl, "Erase", &shared)
 	readers := pl.addReaders(p, chain)

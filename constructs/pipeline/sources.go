@@ -10,6 +10,7 @@ import (
 	"github.com/tailrace-dev/tailrace/constructs/config"
 	"github.com/tailrace-dev/tailrace/constructs/internal/check"
 	"github.com/tailrace-dev/tailrace/constructs/source"
+	"github.com/tailrace-dev/tailrace/constructs/subscription"
 )
 
 // attachedSource is all that the rest of a pipeline knows of its source, whichever kind that is.
@@ -96,6 +97,25 @@ func (pl *Pipeline) addTables(props []source.TableProps) attachedSource {
 			}
 		},
 	}
+}
+
+func (pl *Pipeline) addSubscription(p Props) {
+	if len(p.LogGroups) == 0 {
+		return
+	}
+	props := &subscription.Props{LogGroups: p.LogGroups}
+	switch {
+	case p.Direct != nil:
+		props.Delivery = pl.Delivery
+	case p.Kinesis != nil:
+		props.Kinesis = pl.Kinesis
+	default:
+		check.Failf(pl, "LogGroups", "cannot write to a table; set Direct or Kinesis as the source")
+		return
+	}
+	pl.Subscription = subscription.New(pl, "Subscription", props)
+	// A group that joins in the same deployment as its redaction must not meet the function without it.
+	pl.Subscription.After(pl.entry.Lambda.Node().DefaultChild())
 }
 
 func (pl *Pipeline) refusePut(grantee awsiam.IGrantable) awsiam.Grant {

@@ -85,7 +85,7 @@ var suppressions = []struct{ path, rule, appliesTo, reason string }{
 	{`Forward/Role/DefaultPolicy/Resource$`, "IAM5", `/^Resource::\*$/`, "dynamodb:ListStreams takes no resource."},
 	{`(Postgres|QuickSight)/Role/DefaultPolicy/Resource$`, "IAM5", `/^Resource::\*$/`, "The service makes network interfaces, whose ARNs are not known before. Athena's lists take no resource."},
 	{`(Athena|QuickSight)/Role/DefaultPolicy/Resource$`, "IAM5", `/^Resource::.*:table\/\w+\/\*$/`, "The Glue database holds only this pipeline's tables and views."},
-	{`Role/DefaultPolicy/Resource$`, "IAM5", `/^Resource::arn:.*:kms:.*:key\/\*$/`,
+	{`(Role/DefaultPolicy|Subscription/Put)/Resource$`, "IAM5", `/^Resource::arn:.*:kms:.*:key\/\*$/`,
 		"Data outlives its key, so the grant is bound to a service and to the resource's encryption context."},
 	{`HashSecret/Resource$`, "SMG4", "", "Under a rotated key, new hashes would not match old ones."},
 	{`Source/Stream/Resource$`, "KDS3", "", "The stream is under Kinesis's managed key unless the user gives one."},
@@ -95,7 +95,7 @@ func TestAwsSolutionsPack(t *testing.T) {
 	const key = "\nkmsKeyArn: arn:aws:kms:us-east-1:123456789012:key/1234abcd-12ab-34cd-56ef-1234567890ab"
 	for _, yaml := range []string{
 		"redact: {hash: [email]}", "runStepsIn: forwarder" + key, example(t, "enrich-logs"), example(t, "kinesis-to-splunk"),
-		example(t, "sql"), example(t, "sql") + "  over: athena",
+		example(t, "sql"), example(t, "sql") + "  over: athena", subscribed("kinesis", "a"),
 	} {
 		stack, _ := fromYAML(t, yaml)
 		for _, child := range *stack.Node().FindAll(constructs.ConstructOrder_PREORDER) {

@@ -11,6 +11,8 @@ import (
 
 var assetHash = regexp.MustCompile(`[0-9a-f]{64}\.zip`)
 
+const logStream = "arn:aws:kinesis:us-east-1:123456789012:stream/logs"
+
 // snapshots maps each file in testdata to its config.
 func snapshots(t *testing.T) map[string]string {
 	return map[string]string{
@@ -20,6 +22,7 @@ func snapshots(t *testing.T) map[string]string {
 		"customer-key":      withKey + "source: {kinesis: {}}\nredact: {hash: [email]}",
 		"existing-bucket":   "destination: {s3: {bucket: lake, prefix: orders/, kmsKeyArn: '" + foreignKey + "'}}",
 		"quicksight-athena": "athena: {}\n" + withQuickSight,
+		"log-groups":        "source: {kinesis: {logGroups: [/aws/lambda/shop], streamArn: '" + logStream + "'}}",
 		"tables-to-both":    tableList("name: users", "name: orders", existingTable("shop.v2")) + toBoth,
 	}
 }

@@ -15,7 +15,6 @@ import (
 	"github.com/aws/aws-cdk-go/awscdk/v2"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awsiam"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awslambda"
-	"github.com/aws/aws-cdk-go/awscdk/v2/awslogs"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awss3assets"
 	"github.com/aws/constructs-go/constructs/v10"
 	"github.com/aws/jsii-runtime-go"
@@ -26,13 +25,6 @@ import (
 	"github.com/tailrace-dev/tailrace/constructs/internal/grant"
 	"github.com/tailrace-dev/tailrace/internal/wiring"
 )
-
-// NewLogGroup makes a log group that expires, and goes with its stack. Logs hold no record contents.
-func NewLogGroup(scope constructs.Construct) awslogs.LogGroup {
-	return awslogs.NewLogGroup(scope, jsii.String("Logs"), &awslogs.LogGroupProps{
-		Retention: awslogs.RetentionDays_ONE_MONTH, RemovalPolicy: awscdk.RemovalPolicy_DESTROY,
-	})
-}
 
 // Flag reports whether a context key is set to true, as text or as a boolean.
 func Flag(scope constructs.Construct, key string) bool {

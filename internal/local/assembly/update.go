@@ -50,6 +50,7 @@ func (s Step) String() string { return string(s.Action) + " " + s.ID }
 // createOnly lists the properties that a config can change, and that make CloudFormation replace their resource.
 var createOnly = map[string][]string{
 	"AWS::DynamoDB::Table":                 {"KeySchema"},
+	"AWS::IAM::ManagedPolicy":              {"Description"},
 	"AWS::KinesisFirehose::DeliveryStream": {"DeliveryStreamType", "DirectPutSourceConfiguration"},
 	"AWS::Lambda::EventSourceMapping":      {"EventSourceArn", "StartingPosition"},
 	aliasType:                              {"FunctionName", "Name"},

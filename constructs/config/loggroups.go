@@ -1,0 +1,32 @@
+package config
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+
+	"github.com/tailrace-dev/tailrace/constructs/internal/rule"
+)
+
+// ownLogGroup matches the names that CloudFormation gives the log groups of a construct named Pipeline, in
+// any stack, and those that Lambda and Firehose would give them. The constructs check any other pipeline's.
+var ownLogGroup = regexp.MustCompile(`-Pipeline(Forward|Transform|Backfill|Erase|Guard|Athena|Postgres|Delivery\w*)` +
+	`(Logs[0-9A-F]{8}|Function[0-9A-F]*)-\w+$|^/aws/kinesisfirehose/.*-PipelineDelivery\w*-\w+$`)
+
+// checkLogGroups checks those of the source at that place.
+func (p *Problems) checkLogGroups(source string, names []string, payload Payload) {
+	if len(names) > 0 {
+		p.note(source+".payload", rule.LogPayload(string(payload)))
+	}
+	for i, name := range names {
+		at := fmt.Sprintf("%s.logGroups[%d]", source, i)
+		switch {
+		case slices.Contains(names[:i], name):
+			p.Addf(at, "%s is given twice; keep one", name)
+		case ownLogGroup.MatchString(name):
+			p.Addf(at, "%s %v", name, rule.ErrLoop)
+		default:
+			p.note(at, rule.LogGroupName(name))
+		}
+	}
+}

@@ -1,0 +1,37 @@
+package rule
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+)
+
+// ErrLoop follows the name of a log group that a pipeline writes to.
+var ErrLoop = errors.New("is one of the pipeline's own log groups, so its events would make more of them " +
+	"without end; leave it out")
+
+var logGroupName = regexp.MustCompile(`^[A-Za-z0-9_./#-]{1,512}$`)
+
+// LogGroupName checks that of a group to subscribe.
+func LogGroupName(name string) error {
+	_, inARN, isARN := strings.Cut(name, ":log-group:")
+	switch {
+	case IsToken(name) || logGroupName.MatchString(name):
+		return nil
+	case isARN:
+		inARN, _, _ = strings.Cut(inARN, ":")
+		return fmt.Errorf("%q is an ARN; give the group's name, %s", name, inARN)
+	case strings.ContainsAny(name, "*?"):
+		return fmt.Errorf("%q has a wildcard, but a subscription filter is on one group; list each by its name", name)
+	}
+	return fmt.Errorf("%q is not a log group's name, which has up to 512 letters, digits and _-/.#", name)
+}
+
+// LogPayload refuses the kinds of payload under which a batch of log events is not opened.
+func LogPayload(kind string) error {
+	if kind == "bytes" || kind == "dynamodb" {
+		return fmt.Errorf("%s cannot read the gzipped batches that log groups send; use json or text", kind)
+	}
+	return nil
+}
