@@ -1,10 +1,11 @@
 package delivery
 
 import (
+	"fmt"
+
 	firehose "github.com/aws/aws-cdk-go/awscdk/v2/awskinesisfirehose"
 	"github.com/aws/jsii-runtime-go"
 
-	"github.com/tailrace-dev/tailrace/constructs/config"
 	"github.com/tailrace-dev/tailrace/constructs/internal/check"
 	"github.com/tailrace-dev/tailrace/constructs/internal/grant"
 	"github.com/tailrace-dev/tailrace/internal/wiring"
@@ -34,11 +35,7 @@ func (d *Delivery) processing() any {
 	parameter := func(name string, value *string) any {
 		return &firehose.CfnDeliveryStream_ProcessorParameterProperty{ParameterName: &name, ParameterValue: value}
 	}
-	// A megabyte in leaves the response room to grow fourfold. Producers may send gzip, which grows more.
-	megabytes := "1"
-	if d.Transform.Function.Chain.Source == config.FromProducers {
-		megabytes = "0.25"
-	}
+	megabytes := fmt.Sprint(wiring.TransformBufferMB(d.Transform.Function.Chain))
 	return &firehose.CfnDeliveryStream_ProcessingConfigurationProperty{
 		Enabled: true,
 		Processors: []any{&firehose.CfnDeliveryStream_ProcessorProperty{

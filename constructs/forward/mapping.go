@@ -13,6 +13,7 @@ import (
 	"github.com/tailrace-dev/tailrace/constructs/internal/metric"
 	"github.com/tailrace-dev/tailrace/constructs/source"
 	"github.com/tailrace-dev/tailrace/internal/limits"
+	"github.com/tailrace-dev/tailrace/internal/wiring"
 )
 
 // Batching trades delay against the number of invocations.
@@ -25,7 +26,7 @@ type Batching struct {
 
 // checkBatching returns the settings with their defaults, in a form that CDK will take.
 func checkBatching(f *Forward, b Batching) Batching {
-	size := check.Range(f, "BatchSize", float64(cmp.Or(b.BatchSize, 10_000)), limits.BatchSize)
+	size := check.Range(f, "BatchSize", float64(cmp.Or(b.BatchSize, wiring.DefaultBatchSize)), limits.BatchSize)
 	window := check.Range(f, "BatchWindow", check.Seconds(b.BatchWindow, 10), limits.BatchWindow)
 	return Batching{BatchSize: int(size), BatchWindow: awscdk.Duration_Seconds(&window)}
 }

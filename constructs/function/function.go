@@ -93,7 +93,7 @@ type Job = wiring.Role
 // New defines a function directly in a stage's scope. The props must have their defaults.
 func New(stage constructs.Construct, job Job, p Props) *Function {
 	// Firehose waits five minutes for transform at most.
-	memory, timeout := 512.0, 300.0
+	memory, timeout := float64(wiring.DefaultMemoryMB), 300.0
 	if job == wiring.Backfill {
 		memory, timeout = 1769, 900
 	}

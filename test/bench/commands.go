@@ -4,23 +4,21 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"time"
-
-	"github.com/tailrace-dev/tailrace/internal/local/process"
 )
 
-func printStart(ctx context.Context, dir string) error {
+// printStart adds a row to the table of printCosts.
+func (s *services) printStart(ctx context.Context, dir string) error {
 	times := make([][]time.Duration, len(contenders))
 	for range 3 * *rounds {
 		for i, contender := range contenders {
 			began := time.Now()
-			in, err := start(ctx, dir, contender, "forward", process.NowhereURL)
+			in, err := s.start(ctx, dir, contender, "forward")
 			if err != nil {
 				return err
 			}
@@ -36,44 +34,64 @@ func printStart(ctx context.Context, dir string) error {
 	return nil
 }
 
+// edit is one change to each document, as tailrace's steps and as a jq program.
+type edit struct{ name, steps, jq string }
+
+var edits = []edit{
+	{"add", `[add: {source: orders}]`, `.source = "orders"`},
+	{"where and set", `[where: .qty > 2, set: {cents: .total * 100}]`, `select(.qty > 2) | .cents = .total * 100`},
+}
+
 func printPreview(ctx context.Context, dir string) error {
-	fmt.Println("\n| Seconds for 30 MB | preview | jq | against jq |\n|---|--:|--:|--:|")
-	file, config := filepath.Join(dir, "input"), filepath.Join(dir, "pipeline.yaml")
-	for _, shape := range []string{"small", "nested", "wide*"} {
+	printHeader("Seconds for 30 MB", "`preview`", "jq", "Against jq")
+	file := filepath.Join(dir, "input")
+	for _, shape := range []string{"small", "nested", "wide†"} {
 		var input []byte
 		for dice := rand.New(rand.NewPCG(3, 0)); len(input) < 30e6; {
 			input = append(input, "{"+shapes[shape](dice)+"}\n"...)
 		}
-		for _, edit := range []struct{ name, steps, jq string }{
-			{"add", `[add: {source: orders}]`, `.source = "orders"`},
-			{"where and set", `[where: .qty > 2, set: {cents: .total * 100}]`, `select(.qty > 2) | .cents = .total * 100`},
-		} {
-			if err := errors.Join(os.WriteFile(file, input, 0o644), os.WriteFile(config, []byte("source: {direct: {}}\nsteps: "+edit.steps), 0o644)); err != nil {
+		if err := os.WriteFile(file, input, 0o644); err != nil {
+			return err
+		}
+		for _, e := range edits {
+			ours, theirs, err := e.time(ctx, dir, file)
+			if err != nil {
 				return err
 			}
-			commands := [2][]string{{filepath.Join(dir, "tailrace"), "preview", "-c", config, file}, {tool("tools/bin/jq"), "-c", edit.jq, file}}
-			var outputs [2][]byte
-			var times [2][]time.Duration
-			for round := range 1 + *rounds {
-				for i, words := range commands {
-					var err error
-					if cmd, began := exec.CommandContext(ctx, words[0], words[1:]...), time.Now(); round == 0 {
-						outputs[i], err = cmd.Output()
-					} else {
-						err = cmd.Run()
-						times[i] = append(times[i], time.Since(began))
-					}
-					if err != nil {
-						return err
-					}
-				}
-			}
-			if err := sameLines(outputs[0], outputs[1]); err != nil {
-				return fmt.Errorf("jq: %w", err)
-			}
-			ours, theirs := median(times[0]).Seconds(), median(times[1]).Seconds()
-			fmt.Printf("| %s, %s | %.2f | %.2f | **%.1fx** |\n", edit.name, shape, ours, theirs, theirs/ours)
+			fmt.Printf("| %s, %s | %.2f | %.2f | **%.1fx** |\n", e.name, shape, ours, theirs, theirs/ours)
 		}
 	}
 	return nil
+}
+
+// time returns the median wall seconds of preview and of jq, once it has seen that they agree.
+func (e edit) time(ctx context.Context, dir, file string) (ours, theirs float64, err error) {
+	config := filepath.Join(dir, "pipeline.yaml")
+	if err := os.WriteFile(config, []byte("source: {direct: {}}\nsteps: "+e.steps), 0o644); err != nil {
+		return 0, 0, err
+	}
+	commands := [2][]string{
+		{filepath.Join(dir, "tailrace"), "preview", "-c", config, file},
+		{tool("tools/bin/jq"), "-c", e.jq, file},
+	}
+	var outputs [2][]byte
+	for i, words := range commands {
+		if outputs[i], err = exec.CommandContext(ctx, words[0], words[1:]...).Output(); err != nil {
+			return 0, 0, err
+		}
+	}
+	if err := sameLines(outputs[0], outputs[1]); err != nil {
+		return 0, 0, fmt.Errorf("jq: %w", err)
+	}
+	var times [2][]time.Duration
+	for range *rounds {
+		for i, words := range commands {
+			began := time.Now()
+			if err := exec.CommandContext(ctx, words[0], words[1:]...).Run(); err != nil {
+				return 0, 0, err
+			}
+			times[i] = append(times[i], time.Since(began))
+		}
+	}
+	return median(times[0]).Seconds(), median(times[1]).Seconds(), nil
 }

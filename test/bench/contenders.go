@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"os/exec"
@@ -17,10 +18,7 @@ import (
 	"github.com/tailrace-dev/tailrace/internal/wiring"
 )
 
-const (
-	memoryMB = 512
-	hashKey  = "key"
-)
+const hashKey = "key"
 
 // contenders are in the order of the tables' columns.
 var contenders = []string{"tailrace", "node", "python", "stock"}
@@ -34,28 +32,44 @@ func build(ctx context.Context, dir string) error {
 	}
 	cmd := exec.CommandContext(ctx, "go", "build", "-trimpath", "-tags=lambda.norpc", "-ldflags=-s -w", "-o", dir,
 		"./functions/forward", "./functions/transform", "./test/bench/baselines/stock", "./cmd/tailrace")
-	cmd.Env, cmd.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
+	cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
+	cmd.Stderr = os.Stderr
 	return cmd.Run()
 }
 
-func start(ctx context.Context, dir, contender, job, endpoint string) (*lambda.Instance, error) {
-	settings, _ := json.Marshal(jobs[job])
-	baselines, err := filepath.Abs("test/bench/baselines")
-	if err := errors.Join(err, os.WriteFile(filepath.Join(dir, wiring.SettingsFile), settings, 0o644)); err != nil {
+// start runs a contender's function for a job, with the memory that the constructs give it.
+func (s *services) start(ctx context.Context, dir, contender, job string) (*lambda.Instance, error) {
+	settings, err := json.Marshal(jobs[job])
+	if err != nil {
 		return nil, err
 	}
+	if err := os.WriteFile(filepath.Join(dir, wiring.SettingsFile), settings, 0o644); err != nil {
+		return nil, err
+	}
+	baselines, err := filepath.Abs("test/bench/baselines")
+	if err != nil {
+		return nil, err
+	}
+	// Lambda's Node.js runtime gives a tenth of the memory to the two halves of V8's young generation.
+	const young = wiring.DefaultMemoryMB / 10
 	return lambda.Start(ctx, lambda.Spec{
-		Name: contender, Dir: dir, MemoryMB: memoryMB, Timeout: time.Minute, Endpoint: endpoint, Logs: io.Discard,
+		Name: contender, Dir: dir, MemoryMB: wiring.DefaultMemoryMB, Timeout: time.Minute, Endpoint: s.URL,
+		Logs: io.Discard,
 		Command: map[string][]string{
 			"tailrace": {filepath.Join(dir, string(jobs[job].Role))},
-			"node":     {tool("node/bin/node"), baselines + "/node/runtime.cjs"},
-			"python":   {tool("python/bin/python"), baselines + "/python/runtime.py"},
-			"stock":    {filepath.Join(dir, "stock")},
+			"node": {
+				tool("node/bin/node"), fmt.Sprint("--max-semi-space-size=", young/2),
+				fmt.Sprint("--max-old-space-size=", wiring.DefaultMemoryMB-young), baselines + "/node/runtime.cjs",
+			},
+			"python": {tool("python/bin/python"), baselines + "/python/runtime.py"},
+			"stock":  {filepath.Join(dir, "stock")},
 		}[contender],
 		Env: []string{
-			"JOB=" + job, "HASH_KEY=" + hashKey, "NODE_PATH=" + tool("npm/node_modules"), "AWS_DEFAULT_REGION=us-east-1", "PYTHONDONTWRITEBYTECODE=1",
-			"TAILRACE_STREAM=s", wiring.EnvStream(record.Lake, record.Finished) + "=s",
-			wiring.EnvLakeBucket + "=lake", wiring.EnvQuarantineBucket + "=quarantine", wiring.EnvHashSecret + "=secret",
+			"AWS_CA_BUNDLE=" + s.certificate, "NODE_EXTRA_CA_CERTS=" + s.certificate,
+			"NODE_PATH=" + tool("npm/node_modules"), "AWS_DEFAULT_REGION=us-east-1", "PYTHONDONTWRITEBYTECODE=1",
+			"JOB=" + job, "HASH_KEY=" + hashKey, "TAILRACE_STREAM=s",
+			wiring.EnvStream(record.Lake, record.Finished) + "=s", wiring.EnvHashSecret + "=secret",
+			wiring.EnvLakeBucket + "=lake", wiring.EnvQuarantineBucket + "=quarantine",
 		},
 	})
 }

@@ -5,7 +5,9 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"math/rand/v2"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -19,9 +21,13 @@ import (
 	"github.com/tailrace-dev/tailrace/internal/wiring"
 )
 
-// jobs gives tailrace's settings for each job. The baselines know all but hash and patterns by name.
+// afterForward is the job of the default pipeline's second function. The baselines need none.
+const afterForward = "transform"
+
+// jobs gives tailrace's settings for each job. The baselines know forward, steps, newline and add by name.
 var jobs = map[string]wiring.Settings{
-	"forward": {Role: wiring.Forward},
+	"forward":    {Role: wiring.Forward},
+	afterForward: {Role: wiring.Transform},
 	"steps": {Role: wiring.Forward, Chain: config.Chain{
 		Redact:     config.Redact{Drop: []config.Path{"card.number"}, Hash: []config.Path{"email"}},
 		Steps:      []config.Step{config.Where(".item.qty > 2"), config.Set("item.cents", ".item.total * 100")},
@@ -30,16 +36,21 @@ var jobs = map[string]wiring.Settings{
 	"hash":     redacting(config.Redact{Hash: []config.Path{"email"}}),
 	"patterns": redacting(config.Redact{Patterns: []config.Pattern{config.Email}}),
 	"newline":  {Role: wiring.Transform, Chain: config.Chain{Source: config.FromProducers}},
-	"add":      {Role: wiring.Transform, Chain: config.Chain{Source: config.FromProducers, Steps: []config.Step{config.Add("source", "orders")}}},
+	"add": {Role: wiring.Transform, Chain: config.Chain{
+		Source: config.FromProducers, Steps: []config.Step{config.Add("source", "orders")},
+	}},
 }
 
 func redacting(redact config.Redact) wiring.Settings {
 	return wiring.Settings{Role: wiring.Forward, Chain: config.Chain{Redact: redact}}
 }
 
-var shapes = map[string]sample.Shape{"small": sample.Small, "nested": sample.Order, "20 KB": sample.Text, "wide*": wide, "escaped*": escaped}
+var shapes = map[string]sample.Shape{
+	"small": sample.Small, "nested": sample.Order, "20 KB": sample.Text, "wide†": wide, "escaped†": escaped,
+}
 
-// The starred shapes are held out: no profile of them has guided a change.
+// heldOut marks the shapes of which no profile has guided a change.
+const heldOut = "†"
 
 // wide is a sensor's 150 readings.
 func wide(dice *rand.Rand) string {
@@ -52,30 +63,54 @@ func wide(dice *rand.Rand) string {
 
 // escaped has JSON in a string, and text that is not ASCII.
 func escaped(dice *rand.Rand) string {
-	return sample.Small(dice) + `,"raw":` + string(rawjson.AppendString(nil, "{"+sample.Order(dice)+"}")) + `,"note":"` + strings.Repeat("水車の放水路 ", 40) + `"`
+	return fmt.Sprintf(`%s,"raw":%s,"note":"%s"`,
+		sample.Small(dice), rawjson.AppendString(nil, "{"+sample.Order(dice)+"}"), strings.Repeat("水車の放水路 ", 40))
 }
 
-// row is one comparison. A batch of 0 is the largest that the service sends.
+// row is one comparison.
 type row struct {
 	job, shape string
 	batch      int
 }
 
-func (r row) String() string {
-	if r.batch == 0 {
-		return r.job + ", " + r.shape + ", full"
+// full is the batch of a row that has as many records as the constructs let the service send.
+const full = 0
+
+func (r row) String() string { return r.job + ", " + r.input() }
+
+func (r row) input() string {
+	if r.batch == full {
+		return r.shape + ", full"
 	}
-	return fmt.Sprintf("%s, %s, %d", r.job, r.shape, r.batch)
+	return fmt.Sprintf("%s, %d", r.shape, r.batch)
 }
 
-func rows() (all []row) {
-	for _, job := range []string{"forward", "newline", "add"} {
-		for _, shape := range []string{"small", "nested", "20 KB", "wide*", "escaped*"} {
-			all = append(all, row{job, shape, 0})
-		}
-		all = append(all, row{job, "small", 1}, row{job, "small", 100}, row{job, "nested", 100})
+// isPipeline reports whether the row is the default pipeline's, in which transform follows forward.
+func (r row) isPipeline() bool { return r.job == "forward" }
+
+var allShapes = []string{"small", "nested", "20 KB", "wide†", "escaped†"}
+
+func rowsOf(job string, batch int, shapes ...string) (rows []row) {
+	for _, shape := range shapes {
+		rows = append(rows, row{job, shape, batch})
 	}
-	return append(all, row{"steps", "nested", 0}, row{"steps", "wide*", 0}, row{"steps", "nested", 1}, row{"steps", "nested", 100})
+	return rows
+}
+
+func pipelineRows() []row {
+	return slices.Concat(
+		rowsOf("forward", full, allShapes...), rowsOf("forward", 100, allShapes...),
+		rowsOf("forward", 1, "small", "nested"))
+}
+
+// oneFunctionRows are the layouts in which one function does all the work.
+func oneFunctionRows() (rows []row) {
+	for _, job := range []string{"newline", "add"} {
+		rows = slices.Concat(rows,
+			rowsOf(job, full, allShapes...), rowsOf(job, 100, "small", "nested"), rowsOf(job, 1, "small"))
+	}
+	return slices.Concat(rows,
+		rowsOf("steps", full, "nested", "wide†"), rowsOf("steps", 100, "nested"), rowsOf("steps", 1, "nested"))
 }
 
 // event returns a row's event and the number of its records.
@@ -84,28 +119,62 @@ func (r row) event() ([]byte, int) {
 	for range 200 { // so that most changes have both images
 		table.Next()
 	}
-	isForward, room := jobs[r.job].Role == wiring.Forward, limits.LambdaPayload-100
-	if !isForward {
-		room = 4 << 20 // Firehose's largest buffer, 3 MiB, in base64
+	if jobs[r.job].Role == wiring.Forward {
+		changes := r.changes(table)
+		return mapping.AppendEvent(nil, changes), len(changes)
 	}
-	var records [][]byte
-	for len(records) < cmp.Or(r.batch, 10_000) {
-		change := table.Next()
-		data := change.Record()
-		if qty, _ := strconv.Atoi(string(rawjson.Get([]byte(change.Item), "qty"))); qty <= 2 && (r.batch == 1 || !isForward) {
-			continue // a lone record must be one that is delivered
-		} else if !isForward {
-			data = firehose.AppendRecord(nil, fmt.Sprintf("4954698668313554428650745793632162567570019247%010d", len(records)), []byte(change.Item), time.Now())
+	var items [][]byte
+	for size := 0; size < bufferSize(r.job) && len(items) < cmp.Or(r.batch, math.MaxInt); {
+		if item := table.Next().Item; item != "" {
+			items = append(items, []byte(item))
+			size += len(item)
 		}
+	}
+	return firehoseEvent(items), len(items)
+}
+
+// changes returns the records of one call of forward.
+func (r row) changes(table *sample.Table) (records [][]byte) {
+	room := limits.LambdaPayload - len(mapping.AppendEvent(nil, nil))
+	for len(records) < cmp.Or(r.batch, wiring.DefaultBatchSize) {
+		change := table.Next()
+		qty, _ := strconv.Atoi(string(rawjson.Get([]byte(change.Item), "qty")))
+		if r.batch == 1 && qty <= 2 { // a lone record must be one that the steps deliver
+			continue
+		}
+		data := change.Record()
 		room -= len(data) + 1
 		if room < 0 {
 			break
 		}
 		records = append(records, data)
 	}
-	event := mapping.AppendEvent(nil, records)
-	if !isForward {
-		event = append([]byte(`{"invocationId":"1","records"`), event[len(`{"Records"`):]...)
+	return records
+}
+
+// bufferSize is how many bytes of records the constructs have Firehose gather for a job of transform.
+func bufferSize(job string) int { return int(wiring.TransformBufferMB(jobs[job].Chain) * (1 << 20)) }
+
+// transformEvents returns the calls that Firehose makes for these records: one for each buffer that
+// they fill, and one for the rest.
+func transformEvents(job string, records [][]byte) (events [][]byte) {
+	first, size := 0, 0
+	for i, data := range records {
+		size += len(data)
+		if size >= bufferSize(job) || i == len(records)-1 {
+			events = append(events, firehoseEvent(records[first:i+1]))
+			first, size = i+1, 0
+		}
 	}
-	return event, len(records)
+	return events
+}
+
+// firehoseEvent gives the records ids that sort in their order, and are as long as Firehose's.
+func firehoseEvent(records [][]byte) []byte {
+	event := []byte(`{"invocationId":"1","records":[`)
+	for i, data := range records {
+		id := fmt.Sprintf("4954698668313554428650745793632162567570019247%010d", i)
+		event = firehose.AppendRecord(rawjson.Comma(event), id, data, time.Now())
+	}
+	return append(event, "]}"...)
 }

@@ -9,7 +9,6 @@ package main
 import (
 	"context"
 	"flag"
-	"fmt"
 	"log"
 	"os"
 	"os/signal"
@@ -48,37 +47,41 @@ func run(ctx context.Context) error {
 	if err := build(ctx, dir); err != nil {
 		return err
 	}
-
-	fmt.Println("| CPU µs per record | tailrace | Node.js | Python | stock Go | against the fastest |\n|---|--:|--:|--:|--:|--:|")
-	var results []result
-	for _, r := range rows() {
-		if !wanted.MatchString(r.String()) {
-			continue
-		}
-		measured, err := measure(ctx, dir, r)
-		if err != nil {
-			return fmt.Errorf("%s: %w", r, err)
-		}
-		results = append(results, measured)
-		fmt.Printf("| %s | %s | **%.1fx** |\n", r, cells(measured, "%.1f", func(m measurement) float64 { return m.cpu }), measured.ratio())
+	fake, err := newServices(dir)
+	if err != nil {
+		return err
 	}
-	printCosts(results)
-	if wanted.MatchString("redaction") {
-		err = printRedaction(ctx, dir)
+	defer fake.Close()
+
+	pipeline, err := fake.printComparisons(ctx, dir, matching(pipelineRows(), wanted), pipelineTable)
+	if err != nil {
+		return err
+	}
+	alone, err := fake.printComparisons(ctx, dir, matching(oneFunctionRows(), wanted), oneFunctionTable)
+	if err != nil {
+		return err
+	}
+	printCosts(slices.Concat(pipeline, alone))
+	if wanted.MatchString("start") {
+		err = fake.printStart(ctx, dir)
+	}
+	if err == nil && wanted.MatchString("redaction") {
+		err = fake.printRedaction(ctx, dir)
 	}
 	if err == nil && *before != "" {
-		err = printChange(ctx, dir, *before)
-	}
-	if err == nil && wanted.MatchString("start") {
-		err = printStart(ctx, dir)
+		err = fake.printChange(ctx, dir, *before)
 	}
 	if err == nil && wanted.MatchString("preview") {
 		err = printPreview(ctx, dir)
 	}
 	if err == nil && *chart != "" {
-		err = os.WriteFile(*chart, drawChart(results), 0o644)
+		err = os.WriteFile(*chart, drawChart(pipeline), 0o644)
 	}
 	return err
+}
+
+func matching(rows []row, wanted *regexp.Regexp) []row {
+	return slices.DeleteFunc(rows, func(r row) bool { return !wanted.MatchString(r.String()) })
 }
 
 func median(values []time.Duration) time.Duration {

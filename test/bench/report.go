@@ -3,6 +3,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,9 +11,70 @@ import (
 	"github.com/tailrace-dev/tailrace/internal/local/firehose"
 )
 
-func cells(r result, format string, value func(measurement) float64) string {
+// printHeader starts a table whose columns, but for the first, hold numbers.
+func printHeader(first string, others ...string) {
+	fmt.Printf("\n| %s | %s |\n|---|%s\n", first, strings.Join(others, " | "), strings.Repeat("--:|", len(others)))
+}
+
+// table is a way to print results.
+type table struct {
+	columns []string
+	line    func(result) string
+}
+
+var pipelineTable = table{
+	columns: []string{"`forward`", "`transform`", "Both", "Node.js", "Python", "Stock Go", "Against the fastest"},
+	line: func(r result) string {
+		return fmt.Sprintf("| %s | %.1f | %.1f | %.1f | %s | %s |",
+			r.input(), r.of[0].cpu, r.second.cpu, r.ours(), cpuCells(r.of[1:]), r.verdict())
+	},
+}
+
+var oneFunctionTable = table{
+	columns: []string{"tailrace", "Node.js", "Python", "Stock Go", "Against the fastest"},
+	line:    func(r result) string { return fmt.Sprintf("| %s | %s | %s |", r.row, cpuCells(r.of), r.verdict()) },
+}
+
+// marks are how many times less CPU than the fastest baseline a job must take, by its batch.
+var marks = map[string]map[int]float64{
+	"forward": {full: 3, 100: 2},
+	"newline": {full: 3},
+	"add":     {full: 5},
+	"steps":   {full: 2},
+}
+
+func (r result) verdict() string {
+	ratio := r.ratio()
+	if ratio < marks[r.job][r.batch] {
+		return fmt.Sprintf("**%.1fx**, missed", ratio)
+	}
+	return fmt.Sprintf("**%.1fx**", ratio)
+}
+
+// printComparisons measures the rows, and prints each as soon as it is known.
+func (s *services) printComparisons(ctx context.Context, dir string, rows []row, t table) ([]result, error) {
+	if len(rows) > 0 {
+		printHeader("CPU µs per record", t.columns...)
+	}
+	var results []result
+	for _, r := range rows {
+		measured, err := s.compare(ctx, dir, r)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", r, err)
+		}
+		results = append(results, measured)
+		fmt.Println(t.line(measured))
+	}
+	return results, nil
+}
+
+func cpuCells(of []measurement) string {
+	return cells(of, "%.1f", func(m measurement) float64 { return m.cpu })
+}
+
+func cells(of []measurement, format string, value func(measurement) float64) string {
 	var formatted []string
-	for _, m := range r.of {
+	for _, m := range of {
 		formatted = append(formatted, fmt.Sprintf(format, value(m)))
 	}
 	return strings.Join(formatted, " | ")
@@ -26,48 +88,40 @@ const (
 )
 
 func printCosts(results []result) {
-	fmt.Println("\n| Full batches | tailrace | Node.js | Python | stock Go |\n|---|--:|--:|--:|--:|")
+	printHeader("Cost, memory and start-up", "tailrace", "Node.js", "Python", "Stock Go")
 	for _, r := range results {
-		if r.job != "forward" || r.batch != 0 || strings.HasSuffix(r.shape, "*") {
-			continue
+		if r.isPipeline() && r.batch == full && !strings.HasSuffix(r.shape, heldOut) {
+			r.printBill()
 		}
-		fmt.Printf("| Bytes billed over bytes sent, %s | %s |\n", r.shape, cells(r, "%.3f", func(m measurement) float64 {
-			return float64(m.bill.Billed) / float64(m.bill.Bytes)
-		}))
-		fmt.Printf("| Dollars per million records, %s | %s |\n", r.shape, cells(r, "%.4f", func(m measurement) float64 {
-			return (firehose.Dollars(m.bill.Billed)+dollarsPerRequest)/float64(r.records)*1e6 + m.cpu*dollarsPerCPUSecond
-		}))
 	}
 	for _, job := range []string{"forward", "steps", "newline", "add"} {
-		peaks := result{of: make([]measurement, len(contenders))}
+		peaks := make([]measurement, len(contenders))
 		for _, r := range results {
-			for i := 0; r.job == job && i < len(r.of); i++ {
-				peaks.of[i].peakMiB = max(peaks.of[i].peakMiB, r.of[i].peakMiB)
+			if r.job != job {
+				continue
 			}
+			for i, m := range r.of {
+				peaks[i].peakMiB = max(peaks[i].peakMiB, m.peakMiB)
+			}
+			peaks[0].peakMiB = max(peaks[0].peakMiB, r.second.peakMiB)
 		}
-		if peaks.of[0].peakMiB > 0 {
-			fmt.Printf("| Peak MiB, %s | %s |\n", job, cells(peaks, "%.0f", func(m measurement) float64 { return m.peakMiB }))
+		if peaks[0].peakMiB > 0 {
+			mebibytes := cells(peaks, "%.0f", func(m measurement) float64 { return m.peakMiB })
+			fmt.Printf("| Peak MiB, %s | %s |\n", job, mebibytes)
 		}
 	}
 }
 
-func drawChart(results []result) []byte {
-	results = slices.DeleteFunc(slices.Clone(results), func(r result) bool { return r.batch != 0 })
-	const left, top, step, width = 150, 40, 20, 480.0
-	most := 1.0
-	for _, r := range results {
-		most = max(most, r.ratio())
-	}
-	bottom := top + step*len(results)
-	svg := fmt.Appendf(nil, `<svg xmlns="http://www.w3.org/2000/svg" width="690" height="%d" font-family="sans-serif" font-size="12">
-<rect width="100%%" height="100%%" fill="white"/>
-<text x="10" y="22" font-size="14">Times less CPU than the fastest of Node.js, Python and stock Go (full batches, x86-64)</text>
-`, bottom+25)
-	for i, r := range results {
-		y, bar := top+step*i, r.ratio()/most*width
-		svg = fmt.Appendf(svg, `<text x="%d" y="%d" text-anchor="end">%s, %s</text><rect x="%d" y="%d" width="%.0f" height="14" fill="#2b7bba"/><text x="%.0f" y="%d">%.1fx</text>`+"\n",
-			left-8, y+11, r.job, r.shape, left, y, bar, left+bar+5, y+11, r.ratio())
-	}
-	even := left + width/most
-	return fmt.Appendf(svg, `<path d="M%.0f %d V%d" stroke="black" stroke-dasharray="3"/><text x="%.0f" y="%d" text-anchor="middle">1x</text>`+"\n</svg>\n", even, top-4, bottom, even, bottom+14)
+func (r result) printBill() {
+	billed := cells(r.of, "%.3f", func(m measurement) float64 { return float64(m.bill.Billed) / float64(m.bill.Bytes) })
+	fmt.Printf("| Bytes billed over bytes sent, %s | %s |\n", r.shape, billed)
+
+	whole := slices.Clone(r.of)
+	whole[0].cpu += r.second.cpu
+	whole[0].calls += r.second.calls
+	dollars := cells(whole, "%.4f", func(m measurement) float64 {
+		batch := firehose.Dollars(m.bill.Billed) + float64(m.calls)*dollarsPerRequest
+		return batch/float64(r.records)*1e6 + m.cpu*dollarsPerCPUSecond
+	})
+	fmt.Printf("| Dollars per million records, %s | %s |\n", r.shape, dollars)
 }

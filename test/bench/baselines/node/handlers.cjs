@@ -1,6 +1,10 @@
 // The handlers that a Node.js user would write, with SDK v3. They round long numbers.
 const job = process.env.JOB;
 
+// Firehose bills each record in units of 5 KB, so lines are packed. Sizes count UTF-16 units, of which
+// none takes more than three bytes, so a pack stays within a record's 1,000 KiB.
+const packSize = 250_000, callBytes = 4 << 20;
+
 function forwarder(edit) {
   const { FirehoseClient, PutRecordBatchCommand } = require("@aws-sdk/client-firehose");
   const { unmarshall } = require("@aws-sdk/util-dynamodb");
@@ -16,7 +20,17 @@ function forwarder(edit) {
   }
 
   return async (event) => {
-    let batch = [], size = 0;
+    let batch = [], size = 0, lines = "";
+    async function closePack() {
+      const Data = Buffer.from(lines);
+      lines = "";
+      if (size + Data.length > callBytes) {
+        await put(batch);
+        batch = [], size = 0;
+      }
+      batch.push({ Data });
+      size += Data.length;
+    }
     for (const { eventID, eventName, eventSourceARN, dynamodb: change } of event.Records) {
       const line = edit({
         op: ops[eventName],
@@ -29,14 +43,11 @@ function forwarder(edit) {
         id: eventID,
       });
       if (!line) continue;
-      const Data = Buffer.from(JSON.stringify(line) + "\n");
-      if (batch.length === 500 || size + Data.length > 4 << 20) {
-        await put(batch);
-        batch = [], size = 0;
-      }
-      batch.push({ Data });
-      size += Data.length;
+      const text = JSON.stringify(line) + "\n";
+      if (lines && lines.length + text.length > packSize) await closePack();
+      lines += text;
     }
+    if (lines) await closePack();
     await put(batch);
     return { batchItemFailures: [] };
   };

@@ -6,6 +6,8 @@ import os
 from datetime import datetime, timezone
 
 OPS = {"INSERT": "insert", "MODIFY": "update", "REMOVE": "delete"}
+# Firehose bills each record in units of 5 KB, so lines are packed.
+PACK_SIZE, CALL_BYTES = 250_000, 4 << 20
 
 
 def number(decimal):
@@ -13,6 +15,19 @@ def number(decimal):
 
 
 encode = json.JSONEncoder(separators=(",", ":"), default=number).encode
+
+
+def groups(pieces, most):
+    """Yields the pieces in lists whose total length is within most."""
+    group, size = [], 0
+    for piece in pieces:
+        if group and size + len(piece) > most:
+            yield group
+            group, size = [], 0
+        group.append(piece)
+        size += len(piece)
+    if group:
+        yield group
 
 
 def forwarder(edit):
@@ -26,8 +41,7 @@ def forwarder(edit):
             answer = client.put_record_batch(DeliveryStreamName=os.environ["TAILRACE_STREAM"], Records=records)
             records = [record for record, entry in zip(records, answer["RequestResponses"]) if "ErrorCode" in entry]
 
-    def handler(event):
-        batch, size = [], 0
+    def lines(event):
         for record in event["Records"]:
             change = record["dynamodb"]
             line = {"op": OPS[record["eventName"]], "table": record["eventSourceARN"].split("/")[1]}
@@ -36,15 +50,13 @@ def forwarder(edit):
                     line[field] = {name: deserialize(value) for name, value in change[image].items()}
             when = datetime.fromtimestamp(change["ApproximateCreationDateTime"], timezone.utc)
             line.update(time=when.isoformat(timespec="microseconds")[:-6] + "Z", seq=change["SequenceNumber"].zfill(40), id=record["eventID"])
-            if not edit(line):
-                continue
-            data = (encode(line) + "\n").encode()
-            if len(batch) == 500 or size + len(data) > 4 << 20:
-                put(batch)
-                batch, size = [], 0
-            batch.append({"Data": data})
-            size += len(data)
-        put(batch)
+            if edit(line):
+                yield encode(line) + "\n"
+
+    def handler(event):
+        packs = ("".join(pack).encode() for pack in groups(lines(event), PACK_SIZE))
+        for call in groups(packs, CALL_BYTES):
+            put([{"Data": pack} for pack in call])
         return {"batchItemFailures": []}
 
     return handler

@@ -30,6 +30,9 @@ type line struct {
 	ID    string         `json:"id"`
 }
 
+// Firehose bills each record in units of 5 KB, so lines are packed.
+const packSize, callBytes = 250_000, 4 << 20
+
 var ops = map[string]string{"INSERT": "insert", "MODIFY": "update", "REMOVE": "delete"}
 
 func plainItem(image map[string]events.DynamoDBAttributeValue) map[string]any {
@@ -67,9 +70,11 @@ func forwarder(edit func(*line) bool) any {
 		log.Fatal(err)
 	}
 	client := firehose.NewFromConfig(settings)
+	stream := aws.String(os.Getenv("TAILRACE_STREAM"))
 	put := func(ctx context.Context, records []types.Record) error {
 		for len(records) > 0 {
-			answer, err := client.PutRecordBatch(ctx, &firehose.PutRecordBatchInput{DeliveryStreamName: aws.String(os.Getenv("TAILRACE_STREAM")), Records: records})
+			input := &firehose.PutRecordBatchInput{DeliveryStreamName: stream, Records: records}
+			answer, err := client.PutRecordBatch(ctx, input)
 			if err != nil {
 				return err
 			}
@@ -89,8 +94,14 @@ func forwarder(edit func(*line) bool) any {
 		for _, r := range event.Records {
 			c := r.Change
 			l := line{
-				ops[r.EventName], strings.Split(r.EventSourceArn, "/")[1], plainItem(c.Keys), plainItem(c.NewImage), plainItem(c.OldImage),
-				c.ApproximateCreationDateTime.UTC().Format("2006-01-02T15:04:05.000000Z"), strings.Repeat("0", 40-len(c.SequenceNumber)) + c.SequenceNumber, r.EventID,
+				Op:    ops[r.EventName],
+				Table: strings.Split(r.EventSourceArn, "/")[1],
+				Key:   plainItem(c.Keys),
+				Item:  plainItem(c.NewImage),
+				Old:   plainItem(c.OldImage),
+				Time:  c.ApproximateCreationDateTime.UTC().Format("2006-01-02T15:04:05.000000Z"),
+				Seq:   strings.Repeat("0", 40-len(c.SequenceNumber)) + c.SequenceNumber,
+				ID:    r.EventID,
 			}
 			if !edit(&l) {
 				continue
@@ -99,13 +110,18 @@ func forwarder(edit func(*line) bool) any {
 			if err != nil {
 				return response, err
 			}
-			if len(batch) == 500 || size+len(data) >= 4<<20 {
+			if size+len(data) >= callBytes {
 				if err := put(ctx, batch); err != nil {
 					return response, err
 				}
 				batch, size = nil, 0
 			}
-			batch, size = append(batch, types.Record{Data: append(data, '\n')}), size+len(data)+1
+			if len(batch) == 0 || len(batch[len(batch)-1].Data)+len(data) >= packSize {
+				batch = append(batch, types.Record{})
+			}
+			pack := &batch[len(batch)-1]
+			pack.Data = append(append(pack.Data, data...), '\n')
+			size += len(data) + 1
 		}
 		return response, put(ctx, batch)
 	}
@@ -143,7 +159,9 @@ func transformer(edit func([]byte) ([]byte, error)) any {
 			if err != nil {
 				return response, err
 			}
-			response.Records = append(response.Records, events.KinesisFirehoseResponseRecord{RecordID: r.RecordID, Result: "Ok", Data: append(data, '\n')})
+			response.Records = append(response.Records, events.KinesisFirehoseResponseRecord{
+				RecordID: r.RecordID, Result: "Ok", Data: append(data, '\n'),
+			})
 		}
 		return response, nil
 	}

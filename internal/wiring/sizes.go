@@ -1,0 +1,20 @@
+package wiring
+
+import "github.com/tailrace-dev/tailrace/constructs/config"
+
+// The sizes that the constructs deploy by default, and at which test/bench times the functions.
+const (
+	// DefaultMemoryMB is that of forward and transform.
+	DefaultMemoryMB = 512
+	// DefaultBatchSize is the most records in one call of forward.
+	DefaultBatchSize = 10_000
+)
+
+// TransformBufferMB is how much Firehose gathers for one call of transform. A megabyte in leaves the
+// response room to grow fourfold. Producers may send gzip, which grows more.
+func TransformBufferMB(chain config.Chain) float64 {
+	if chain.Source == config.FromProducers {
+		return 0.25
+	}
+	return 1
+}
