@@ -10,11 +10,16 @@ import (
 	"syscall"
 
 	"github.com/alecthomas/kong"
+
+	"github.com/tailrace-dev/tailrace/internal/project"
 )
 
 type commands struct {
+	Version kong.VersionFlag `help:"Print the version."`
+
 	Preview  previewCommand  `cmd:"" help:"Print the lines that the pipeline would deliver."`
 	Run      runCommand      `cmd:"" help:"Run the whole chain on this machine. It needs no account and never calls AWS."`
+	Test     testCommand     `cmd:"" help:"Check that each case's input still gives its expected lines."`
 	Init     initCommand     `cmd:"" help:"Write a small CDK project."`
 	Status   statusCommand   `cmd:"" help:"Say how a deployed pipeline is, and what to do next."`
 	Replay   replayCommand   `cmd:"" help:"Redeliver everything that was set aside."`
@@ -40,6 +45,7 @@ func main() {
 		kong.Name("tailrace"),
 		kong.Description("DynamoDB changes, Kinesis records or logs, through Firehose, as clean JSON lines."),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
+		kong.Vars{"version": "tailrace " + project.Version()},
 		kong.BindTo(ctx, (*context.Context)(nil)),
 	).Run()
 	switch {

@@ -10,7 +10,6 @@ import (
 	"encoding/json"
 
 	"github.com/tailrace-dev/tailrace/internal/chain/steps"
-	"github.com/tailrace-dev/tailrace/internal/lambda/records"
 )
 
 // Transform turns one line into none, one or several. The line is a compact JSON object that has
@@ -25,5 +24,5 @@ import (
 // have no side effects. Decode numbers into [json.Number] or [json.RawMessage] to keep them exact.
 type Transform func(ctx context.Context, line json.RawMessage) ([]json.RawMessage, error)
 
-// Start serves the Lambda function with your transform. It never returns.
-func Start(transform Transform) { records.Start(steps.Transform(transform)) }
+// Start serves the Lambda function, or tailrace test, with your transform. It never returns.
+func Start(transform Transform) { serve(steps.Transform(transform)) }

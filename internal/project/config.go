@@ -52,7 +52,7 @@ func namedFiles(root string) (named []string, err error) {
 		switch {
 		case err != nil:
 			return err
-		case entry.IsDir() && path != root && holdsNoSource(entry.Name()):
+		case entry.IsDir() && path != root && (IsGenerated(entry.Name()) || entry.Name() == "testdata"):
 			return fs.SkipDir
 		case entry.IsDir() || !strings.HasSuffix(path, ".go") || strings.HasSuffix(path, "_test.go"):
 			return nil
@@ -65,9 +65,10 @@ func namedFiles(root string) (named []string, err error) {
 	return slices.Compact(named), err
 }
 
-func holdsNoSource(folder string) bool {
+// IsGenerated reports whether a folder of that name holds what tools have made or fetched.
+func IsGenerated(folder string) bool {
 	return strings.HasPrefix(folder, ".") || strings.HasSuffix(folder, ".out") ||
-		slices.Contains([]string{"vendor", "node_modules", "testdata"}, folder)
+		folder == "vendor" || folder == "node_modules"
 }
 
 func namedIn(path string) (named []string, err error) {

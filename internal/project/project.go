@@ -11,24 +11,11 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
-	"runtime/debug"
 
 	"github.com/tailrace-dev/tailrace/internal/local/assembly"
 	"github.com/tailrace-dev/tailrace/internal/project/configfile"
 	"github.com/tailrace-dev/tailrace/internal/wiring"
 )
-
-// releasedVersion is the version that go install fetched, or "" for a build from a checkout.
-func releasedVersion() string {
-	if info, ok := debug.ReadBuildInfo(); ok {
-		for _, module := range append(info.Deps, &info.Main) {
-			if module.Path == wiring.Module && module.Sum != "" && module.Replace == nil {
-				return module.Version
-			}
-		}
-	}
-	return ""
-}
 
 // Home returns the source that this command was built from, which has the default app.
 func Home(ctx context.Context) (string, error) {
@@ -57,8 +44,12 @@ func Here() (assembly.App, error) {
 	if err != nil {
 		return assembly.App{}, err
 	}
+	return appIn(dir)
+}
+
+func appIn(dir string) (assembly.App, error) {
 	app, err := read(dir)
-	if module, _ := os.ReadFile("go.mod"); !bytes.Contains(module, []byte(wiring.Module)) {
+	if module, _ := os.ReadFile(filepath.Join(dir, "go.mod")); !bytes.Contains(module, []byte(wiring.Module)) {
 		app.Command = ""
 	}
 	return app, err

@@ -32,28 +32,6 @@ func TestRunWithNoArgumentsOutsideTheCheckout(t *testing.T) {
 	assert.Contains(t, Read(t, filepath.Join(out, "logs", "transform.log")), `"LinesOut":1000`)
 }
 
-func TestExamples(t *testing.T) {
-	expectations, _ := filepath.Glob(filepath.Join(Root, "docs", "examples", "*", "expected.ndjson"))
-	require.Len(t, expectations, 8)
-	for _, expected := range expectations {
-		dir := filepath.Dir(expected)
-		t.Run(filepath.Base(dir), func(t *testing.T) {
-			t.Parallel()
-			config, input, out := filepath.Join(dir, "pipeline.yaml"), filepath.Join(dir, "input.json"), t.TempDir()
-			CLI(t, "run", "--config", config, "--out", out, input).Must()
-			assert.Equal(t, Lines(t, Read(t, expected)), Delivered(t, out))
-			assert.Empty(t, Files(out, "quarantine"))
-
-			preview := CLI(t, "preview", "--config", config, input).Try()
-			if strings.HasSuffix(dir, "go-transform") {
-				assert.Contains(t, preview.Stderr, "use tailrace run")
-			} else {
-				assert.Equal(t, Result{Stdout: Read(t, expected)}, preview)
-			}
-		})
-	}
-}
-
 func TestTheExampleThatMakesADatabase(t *testing.T) {
 	t.Parallel()
 	result := CLI(t, "run", "--app", "go run ./docs/examples/new-database", "--out", t.TempDir()).Try()

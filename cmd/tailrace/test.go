@@ -1,0 +1,126 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/tailrace-dev/tailrace/internal/cases"
+)
+
+type testCommand struct {
+	Dir    string `arg:"" optional:"" default:"." help:"A case's folder, or any folder above cases. Default: this one."`
+	Update bool   `help:"Write what each case gives now as what it expects."`
+	Config string `short:"c" placeholder:"FILE" help:"The config for cases without their own. Default: the project's."`
+}
+
+// testReport prints results, and counts them.
+type testReport struct{ passed, updated, failed, unmatched int }
+
+func (c *testCommand) Run(ctx context.Context) error {
+	found, err := cases.Find(c.Dir)
+	if err != nil {
+		return err
+	}
+	if found == nil {
+		return fmt.Errorf("there are no cases in %s; put sample records in a file such as tests/first/input.json, "+
+			"and run tailrace test --update", c.Dir)
+	}
+	suites, err := cases.Group(found, c.Config)
+	if err != nil {
+		return err
+	}
+	var report testReport
+	for _, suite := range suites {
+		if suite.Config == "" {
+			notef("No pipeline.yaml was found for %s, so it runs under every default.", suite.Cases[0].Dir)
+		}
+		unmatched, err := suite.Run(ctx, c.Update, report.addResult)
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		if err != nil {
+			report.addUnrun(suite, err)
+		}
+		report.addUnmatched(suite, unmatched)
+	}
+	return report.finish()
+}
+
+func (t *testReport) addResult(r cases.Result) {
+	counts := plural(r.Lines, "line", "lines")
+	if r.Quarantined > 0 {
+		counts += ", " + number(r.Quarantined) + " quarantined"
+	}
+	switch {
+	case r.Failed():
+		t.failed++
+		fmt.Printf("FAIL     %s\n", r.Dir)
+	case r.Written != nil:
+		t.updated++
+		fmt.Printf("updated  %s: %s; wrote %s\n", r.Dir, counts, strings.Join(r.Written, " and "))
+	default:
+		t.passed++
+		fmt.Printf("ok       %s: %s\n", r.Dir, counts)
+	}
+	printSome(r.Differences, "  ", func(d cases.Difference) {
+		fmt.Printf("  %s:\n", oneLine(d.Summary))
+		printSome(d.Details, "    ", func(detail string) { fmt.Printf("    %s\n", oneLine(detail)) })
+	})
+	if r.Err != nil {
+		fmt.Printf("  %s\n", oneLine(r.Err.Error()))
+	}
+	if r.EventsUnchecked {
+		fmt.Printf("  Splunk's events are not checked until --update writes %s.\n", cases.EventsFile)
+	}
+}
+
+// printSome keeps a change to every line of a large case from filling the screen.
+func printSome[T any](all []T, indent string, show func(T)) {
+	const most = 10
+	for _, one := range all[:min(len(all), most)] {
+		show(one)
+	}
+	if len(all) > most {
+		fmt.Printf("%sand %s more\n", indent, number(len(all)-most))
+	}
+}
+
+func (t *testReport) addUnrun(suite cases.Suite, err error) {
+	for _, c := range suite.Cases {
+		t.failed++
+		fmt.Printf("FAIL     %s\n", c.Dir)
+	}
+	fmt.Printf("  %s\n", strings.ReplaceAll(err.Error(), "\n", "\n  "))
+}
+
+func (t *testReport) addUnmatched(suite cases.Suite, paths []string) {
+	if paths == nil {
+		return
+	}
+	t.unmatched += len(paths)
+	fmt.Printf("FAIL     %s\n", suite.Config)
+	for _, path := range paths {
+		fmt.Printf("  redact: %s matches nothing in any case\n", path)
+	}
+	fmt.Println("  Paths start inside the item or payload. Correct the path, add input that has the field, " +
+		"or list it under redact.optional.")
+}
+
+func (t *testReport) finish() error {
+	summary := number(t.passed) + " passed"
+	if t.updated > 0 {
+		summary += ", " + number(t.updated) + " updated"
+	}
+	if t.failed > 0 {
+		summary += ", " + number(t.failed) + " failed"
+	}
+	if t.unmatched > 0 {
+		summary += ", " + plural(t.unmatched, "redaction path", "redaction paths") + " unmatched"
+	}
+	fmt.Println(summary)
+	if t.failed+t.unmatched > 0 {
+		return errReported
+	}
+	return nil
+}

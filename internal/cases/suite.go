@@ -1,0 +1,135 @@
+package cases
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/tailrace-dev/tailrace/internal/clock"
+	"github.com/tailrace-dev/tailrace/internal/project"
+)
+
+// now is the time in every case. Users' expected files hold it, so it can never change.
+var now = time.Date(2025, time.January, 1, 0, 0, 0, 0, time.UTC)
+
+// Suite is the cases that run under one config.
+type Suite struct {
+	// Config is a file, or "" for every default.
+	Config string
+	Cases  []Case
+}
+
+// Group sorts cases by their config: a case's own, or else the one given, or else the project's.
+func Group(cases []Case, given string) (suites []Suite, err error) {
+	for _, c := range cases {
+		file := given
+		if given == "" || exists(c.Dir, project.DefaultConfig) && !exists(c.Dir, "cdk.json") {
+			if file, err = project.ConfigFor(c.Dir); err != nil {
+				return nil, err
+			}
+		}
+		i := slices.IndexFunc(suites, func(s Suite) bool { return s.Config == file })
+		if i < 0 {
+			i = len(suites)
+			suites = append(suites, Suite{Config: file})
+		}
+		suites[i].Cases = append(suites[i].Cases, c)
+	}
+	return suites, nil
+}
+
+// Result is what became of a case.
+type Result struct {
+	Case
+	// Lines counts what was delivered, and Quarantined what was refused.
+	Lines, Quarantined int
+	Differences        []Difference
+	// Written names the files that an update has made or changed.
+	Written []string
+	// EventsUnchecked says that the config also sends to Splunk, and that the case has no [EventsFile].
+	EventsUnchecked bool
+	// Err says why the case could not be run or compared.
+	Err error
+}
+
+// Failed reports whether the case's files, as they now are, do not agree.
+func (r Result) Failed() bool { return r.Err != nil || r.Differences != nil && r.Written == nil }
+
+// Run reports each case, and returns the redaction paths that match nothing in any. With update it
+// rewrites the expected files that differ. It stops the process's clock.
+func (s Suite) Run(ctx context.Context, update bool, report func(Result)) (unmatched []string, err error) {
+	clock.Stop(now)
+	p, err := compile(ctx, s.Config)
+	if err != nil {
+		return nil, err
+	}
+	defer p.close()
+	for _, c := range s.Cases {
+		result := Result{Case: c}
+		result.Err = result.fill(ctx, p, update)
+		if ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
+		report(result)
+	}
+	if len(p.chain.Unproven()) > 0 {
+		for _, c := range s.others() {
+			_, _ = p.run(ctx, c) // only its matches count here
+		}
+	}
+	for _, path := range p.chain.Unproven() {
+		unmatched = append(unmatched, string(path))
+	}
+	return unmatched, nil
+}
+
+// others returns the config's cases that were not asked for, so that one case can pass by itself.
+func (s Suite) others() []Case {
+	all, _ := Find(filepath.Dir(s.Config))
+	return slices.DeleteFunc(all, func(c Case) bool {
+		file, _ := project.ConfigFor(c.Dir)
+		return file != s.Config || slices.ContainsFunc(s.Cases, func(ran Case) bool { return ran.Dir == c.Dir })
+	})
+}
+
+func (r *Result) fill(ctx context.Context, p *pipeline, update bool) error {
+	out, err := p.run(ctx, r.Case)
+	if err = cmp.Or(ctx.Err(), err); err != nil {
+		return err
+	}
+	r.Lines = len(out.lines) - out.quarantined
+	r.Quarantined = out.quarantined
+	if err := r.compare(ExpectedFile, out.lines, update); err != nil {
+		return err
+	}
+	if exists(r.Dir, EventsFile) || p.settings.Archive && update {
+		return r.compare(EventsFile, out.events, update)
+	}
+	r.EventsUnchecked = p.settings.Archive
+	return nil
+}
+
+func (r *Result) compare(name string, got []line, update bool) error {
+	path := filepath.Join(r.Dir, name)
+	expected, err := readLines(path)
+	switch {
+	case err == nil:
+		differences := diff(expected, got)
+		r.Differences = append(r.Differences, differences...)
+		if differences == nil || !update {
+			return nil
+		}
+	case update:
+	case errors.Is(err, fs.ErrNotExist):
+		return fmt.Errorf("there is no %s; write it with tailrace test --update, and read it", name)
+	default:
+		return err
+	}
+	r.Written = append(r.Written, name)
+	return writeLines(path, got)
+}
