@@ -13,12 +13,13 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/tailrace-dev/tailrace/internal/chain/redact"
 	"github.com/tailrace-dev/tailrace/internal/local/lambda"
 	"github.com/tailrace-dev/tailrace/internal/record"
 	"github.com/tailrace-dev/tailrace/internal/wiring"
 )
 
-const hashKey = "key"
+const hashKey = redact.LocalKey
 
 // contenders are in the order of the tables' columns.
 var contenders = []string{"tailrace", "node", "python", "stock"}

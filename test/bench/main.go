@@ -52,6 +52,9 @@ func run(ctx context.Context) error {
 		return err
 	}
 	defer fake.Close()
+	if *specialists {
+		return fake.printSpecialists(ctx, dir, wanted)
+	}
 
 	pipeline, err := fake.printComparisons(ctx, dir, matching(pipelineRows(), wanted), pipelineTable)
 	if err != nil {

@@ -1,0 +1,229 @@
+//go:build linux
+
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tailrace-dev/tailrace/constructs/config"
+	"github.com/tailrace-dev/tailrace/internal/local/lambda"
+	"github.com/tailrace-dev/tailrace/internal/wiring"
+	"github.com/tailrace-dev/tailrace/test/bench/logs"
+)
+
+var (
+	specialists = flag.Bool("logs", false, "race the log specialists, and print the table of docs/performance-logs.md")
+	keepIn      = flag.String("keep", "", "with -logs, leave each row's input and config in this folder")
+)
+
+const (
+	configFile = "pipeline.yaml"
+	// logsJob is the job of the row that is being raced.
+	logsJob = "logs"
+)
+
+// farBehind is how many times the fastest peer's CPU a peer may take, and still be run again.
+const farBehind = 2
+
+// entrant has done a row's job rightly once, in the first of its times. again does it once more.
+type entrant struct {
+	again func() (time.Duration, error)
+	times []time.Duration
+}
+
+// cpu leaves out the run that was checked, if there is another.
+func (e *entrant) cpu() time.Duration { return median(slices.Clone(e.times[min(1, len(e.times)-1):])) }
+
+func (s *services) printSpecialists(ctx context.Context, dir string, wanted *regexp.Regexp) error {
+	for _, peer := range logs.Peers {
+		if _, err := exec.LookPath(peerCommand(peer)); err != nil {
+			return fmt.Errorf("%w; docs/performance-logs.md says how to install it", err)
+		}
+	}
+	fmt.Println("| CPU ms | `preview` | `transform` | DuckDB | liblognorm | jq | jaq | Mark | " +
+		"`preview` against the fastest | `transform` against the fastest |")
+	fmt.Println("|---|--:|--:|--:|--:|--:|--:|--:|--:|--:|")
+	for _, row := range logs.Rows() {
+		if !wanted.MatchString(row.Name) {
+			continue
+		}
+		if err := s.raceSpecialists(ctx, dir, row); err != nil {
+			return fmt.Errorf("%s: %w", row.Name, err)
+		}
+	}
+	return nil
+}
+
+// peerCommand prefers the pinned version to the system's.
+func peerCommand(peer logs.Peer) string {
+	if pinned, err := exec.LookPath(tool("tools/bin/" + string(peer))); err == nil {
+		return pinned
+	}
+	return string(peer)
+}
+
+func (s *services) raceSpecialists(ctx context.Context, dir string, row logs.Row) error {
+	input, want := row.Generate()
+	words := regexp.MustCompile(`\w+`).FindAllString(row.Name, -1)
+	folder := filepath.Join(cmp.Or(*keepIn, dir), strings.Join(words, "-"))
+	if err := writeRow(folder, row, input); err != nil {
+		return err
+	}
+	ours := func(output []byte) error { return logs.Check(want, output) }
+	command := filepath.Join(dir, "tailrace")
+	preview, err := enterCommand(ctx, folder, ours, command, "preview", "-c", configFile, logs.InputFile)
+	if err != nil {
+		return err
+	}
+	in, err := s.startTransform(ctx, dir, folder)
+	if err != nil {
+		return err
+	}
+	defer in.Stop()
+	function, err := s.enterFunction(in, input, ours)
+	if err != nil {
+		return fmt.Errorf("transform: %w", err)
+	}
+	peers := map[logs.Peer]*entrant{}
+	for peer, program := range row.Peers {
+		theirs := func(output []byte) error { return program.Check(want, output) }
+		if peers[peer], err = enterCommand(ctx, folder, theirs, peerCommand(peer), program.Args...); err != nil {
+			return err
+		}
+	}
+
+	running := []*entrant{preview, function}
+	for _, peer := range peers {
+		if peer.cpu() < farBehind*fastest(peers) {
+			running = append(running, peer)
+		}
+	}
+	for range *rounds {
+		for _, e := range running {
+			taken, err := e.again()
+			if err != nil {
+				return err
+			}
+			e.times = append(e.times, taken)
+		}
+	}
+	printRace(row, preview, function, peers)
+	return nil
+}
+
+func writeRow(folder string, row logs.Row, input []byte) error {
+	files := map[string]string{logs.InputFile: string(input), configFile: row.Config}
+	maps.Copy(files, row.Files)
+	err := os.MkdirAll(folder, 0o755)
+	for name, text := range files {
+		err = errors.Join(err, os.WriteFile(filepath.Join(folder, name), []byte(text), 0o644))
+	}
+	return err
+}
+
+func fastest(peers map[logs.Peer]*entrant) time.Duration {
+	var times []time.Duration
+	for _, peer := range peers {
+		times = append(times, peer.cpu())
+	}
+	return slices.Min(times)
+}
+
+func printRace(row logs.Row, preview, function *entrant, peers map[logs.Peer]*entrant) {
+	milliseconds := func(e *entrant) string {
+		if e == nil {
+			return ""
+		}
+		return fmt.Sprintf("%.1f", e.cpu().Seconds()*1000)
+	}
+	against := func(e *entrant) string {
+		ratio := float64(fastest(peers)) / float64(e.cpu())
+		if ratio < row.Mark {
+			return fmt.Sprintf("%.2fx, **missed**", ratio)
+		}
+		return fmt.Sprintf("%.2fx", ratio)
+	}
+	columns := []string{row.Name, milliseconds(preview), milliseconds(function)}
+	for _, peer := range logs.Peers {
+		columns = append(columns, milliseconds(peers[peer]))
+	}
+	columns = append(columns, fmt.Sprintf("%gx", row.Mark), against(preview), against(function))
+	fmt.Println("|", strings.Join(columns, " | "), "|")
+}
+
+// enterCommand times a whole process. Only the run that is checked has its output kept.
+func enterCommand(
+	ctx context.Context, folder string, check func([]byte) error, name string, args ...string,
+) (*entrant, error) {
+	run := func(output io.Writer) (time.Duration, error) {
+		input, err := os.Open(filepath.Join(folder, logs.InputFile))
+		if err != nil {
+			return 0, err
+		}
+		defer input.Close()
+		var complaints bytes.Buffer
+		cmd := exec.CommandContext(ctx, name, args...)
+		cmd.Dir = folder
+		cmd.Env = append(os.Environ(), "TZ=UTC")
+		cmd.Stdin, cmd.Stdout, cmd.Stderr = input, output, &complaints
+		if err := cmd.Run(); err != nil {
+			return 0, fmt.Errorf("%s: %w: %.500s", name, err, &complaints)
+		}
+		return cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime(), nil
+	}
+	var output bytes.Buffer
+	taken, err := run(&output)
+	if err != nil {
+		return nil, err
+	}
+	if err := check(output.Bytes()); err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return &entrant{func() (time.Duration, error) { return run(nil) }, []time.Duration{taken}}, nil
+}
+
+// startTransform starts the function that direct producers get for a row's config.
+func (s *services) startTransform(ctx context.Context, dir, folder string) (*lambda.Instance, error) {
+	settings, err := config.Load(filepath.Join(folder, configFile))
+	if err != nil {
+		return nil, err
+	}
+	jobs[logsJob] = wiring.Settings{Role: wiring.Transform, Chain: settings.Chain()}
+	return s.start(ctx, dir, "tailrace", logsJob)
+}
+
+// enterFunction times a warm function on the whole input, of which each line is a record.
+func (s *services) enterFunction(in *lambda.Instance, input []byte, check func([]byte) error) (*entrant, error) {
+	events := transformEvents(logsJob, slices.Collect(bytes.Lines(input)))
+	var made output
+	again := func() (time.Duration, error) {
+		before, err := in.CPUTime()
+		if err != nil {
+			return 0, err
+		}
+		if made, err = s.invoke(in, logsJob, events); err != nil {
+			return 0, err
+		}
+		after, err := in.CPUTime()
+		return after - before, err
+	}
+	taken, err := again()
+	if err != nil {
+		return nil, err
+	}
+	return &entrant{again, []time.Duration{taken}}, check(made.lines())
+}
