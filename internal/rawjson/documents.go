@@ -55,10 +55,20 @@ func (d Document) Compact(scratch *[]byte) []byte {
 	return *scratch
 }
 
+// Only returns the document that data is, or false if it is not exactly one. It checks its grammar alone.
+func Only(data []byte) (Document, bool) {
+	data = TrimSpace(data)
+	end, spaced := scan(data)
+	if end < 0 || len(TrimSpace(data[end:])) > 0 {
+		return Document{}, false
+	}
+	return Document{data[:end], spaced}, true
+}
+
 // Check returns an error unless data is exactly one document in valid UTF-8.
 func Check(data []byte) error {
 	data = TrimSpace(data)
-	if value, err := First(data); err != nil || len(TrimSpace(data[len(value):])) > 0 {
+	if _, ok := Only(data); !ok {
 		return syntaxError(data)
 	}
 	return CheckText(data)

@@ -11,7 +11,7 @@ const labelMark = "\xfftailrace redacted "
 // Label returns that line. It says what the lines after it cannot: what was hashed in them, and
 // whether their table is one of a list. The function that finishes them may have another config.
 func Label(hashed *Hashing, listed bool) []byte {
-	values := url.Values{"hash": hashed.Paths}
+	values := url.Values{"hash": hashed.Paths, "parsed": hashed.Parsed}
 	for name, set := range map[string]bool{"patterns": hashed.Patterns, "key": hashed.PartitionKey, "listed": listed} {
 		if set {
 			values.Set(name, "1")
@@ -34,7 +34,9 @@ func FromForward(data []byte, origin Origin) Record {
 		return r
 	}
 	r.Data = lines
-	r.Hashed = &Hashing{Paths: values["hash"], Patterns: values.Has("patterns"), PartitionKey: values.Has("key")}
+	r.Hashed = &Hashing{
+		Paths: values["hash"], Patterns: values.Has("patterns"), PartitionKey: values.Has("key"), Parsed: values["parsed"],
+	}
 	r.Origin.Listed = values.Has("listed")
 	return r
 }

@@ -31,13 +31,16 @@ var errTime = errors.New("the time is not a moment between the years 1970 and 99
 // TimeOf converts t.
 func TimeOf(t time.Time) Time { return Time(t.UnixMicro()) }
 
+// TimeWithin converts t, unless it is before 1970 or after 9999.
+func TimeWithin(t time.Time) (Time, error) { return inRange(t.UnixMicro()) }
+
 // ParseTime reads any JSON number as a count of units, exactly, cutting it to microseconds.
 // It also reads the RFC 3339 text that the AWS CLI prints in a number's place.
 func ParseTime(value []byte, unit Unit) (Time, error) {
 	if rawjson.IsString(value) {
 		value = rawjson.Text(value)
 		if t, err := time.Parse(time.RFC3339Nano, string(value)); err == nil {
-			return inRange(t.UnixMicro())
+			return TimeWithin(t)
 		}
 	}
 	if len(value)+int(unit) <= 18 && IsSeq(value) {

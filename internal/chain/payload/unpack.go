@@ -20,6 +20,8 @@ const (
 	JSON Kind = iota
 	// Text is one string.
 	Text
+	// Line is text of which each line is a part, to be parsed.
+	Line
 	// Bytes is anything, and stays compressed.
 	Bytes
 	// Document is exactly one document.
@@ -97,8 +99,38 @@ func (u *Unpacker) open(part *Part, original []byte) error {
 	if u.Kind == JSON || batches && holdsBatch(data) {
 		return u.split(part, data, batches)
 	}
+	if u.Kind == Line {
+		return u.addLines(part, data)
+	}
 	part.document.Data, part.whole = data, original
 	return u.add(part)
+}
+
+// addLines adds a part for each line that is not blank.
+func (u *Unpacker) addLines(part *Part, data []byte) error {
+	first := len(u.parts)
+	for line := range bytes.Lines(bytes.TrimPrefix(data, []byte("\uFEFF"))) {
+		if len(rawjson.TrimSpace(line)) == 0 {
+			continue
+		}
+		part.document.Data = TrimLineEnd(line)
+		part.Index = int32(len(u.parts) - first)
+		if err := u.add(part); err != nil {
+			return err
+		}
+	}
+	if len(u.parts) == first+1 {
+		u.parts[first].Index = -1
+	}
+	return nil
+}
+
+// TrimLineEnd returns text without one trailing line end.
+func TrimLineEnd(text []byte) []byte {
+	if text, ended := bytes.CutSuffix(text, []byte("\n")); ended {
+		return bytes.TrimSuffix(text, []byte("\r"))
+	}
+	return text
 }
 
 func holdsBatch(data []byte) bool {
@@ -179,7 +211,8 @@ func (u *Unpacker) add(part *Part) error {
 	return nil
 }
 
-// Value returns a part as compact JSON in valid UTF-8, which is valid until the next call.
+// Value returns a part as compact JSON in valid UTF-8, or a [Line] as its text. It is valid until
+// the next call.
 func (u *Unpacker) Value(part *Part) ([]byte, error) {
 	data := part.document.Data
 	switch {
@@ -189,6 +222,8 @@ func (u *Unpacker) Value(part *Part) ([]byte, error) {
 		return part.document.Compact(&u.value), nil
 	case part.Kind == Document:
 		return data, rawjson.Check(data)
+	case part.Kind == Line:
+		return data, rawjson.CheckText(data)
 	case part.Kind == Bytes:
 		u.value = rawjson.AppendBase64(u.value[:0], data)
 		return u.value, nil
@@ -199,10 +234,7 @@ func (u *Unpacker) Value(part *Part) ([]byte, error) {
 	if err := rawjson.CheckText(data); err != nil {
 		return nil, err
 	}
-	if text, ended := bytes.CutSuffix(data, []byte("\n")); ended {
-		data = bytes.TrimSuffix(text, []byte("\r"))
-	}
-	u.value = rawjson.AppendString(u.value[:0], data)
+	u.value = rawjson.AppendString(u.value[:0], TrimLineEnd(data))
 	return u.value, nil
 }
 

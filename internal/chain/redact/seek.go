@@ -28,7 +28,10 @@ func NewSeeker(paths ...line.Path) *Seeker {
 // Seek visits each value that a path leads to in a compact document. It returns an error if a path leads
 // into a string whose JSON is broken, where there may be more.
 func (s *Seeker) Seek(document []byte, visit func(value []byte)) (err error) {
-	s.walker.seen = visit
+	s.walker.replace = func(dst, value []byte) []byte {
+		visit(value)
+		return dst
+	}
 	s.copied, err = s.walker.walk(s.copied[:0], document, nil)
 	return err
 }

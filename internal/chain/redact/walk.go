@@ -16,8 +16,8 @@ type walker struct {
 	onlyNamed bool
 	hasher    *hasher
 	audit     *Audit
-	// seen, if set, gets each value that a path ends at, in place of any action.
-	seen func(value []byte)
+	// replace, if set, appends what becomes of each value that a path ends at, in place of any action.
+	replace func(dst, value []byte) []byte
 
 	// What follows belongs to one walk.
 	key []byte
@@ -184,9 +184,8 @@ func (w *walker) act(dst []byte, c *rawjson.Cursor, name []byte, o *object, matc
 		return append(dst, c.Value()...)
 	}
 	value := c.Value()
-	if w.seen != nil {
-		w.seen(value)
-		return dst
+	if w.replace != nil {
+		return w.replace(dst, value)
 	}
 	w.edits++
 	w.audit.noteValue(n.path, value)

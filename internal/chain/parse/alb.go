@@ -1,0 +1,102 @@
+package parse
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+)
+
+const (
+	// balancerColumns follow a line's type, time, load balancer, client and target.
+	balancerColumns = "request_processing_time target_processing_time response_processing_time elb_status_code " +
+		"target_status_code received_bytes sent_bytes request user_agent ssl_cipher ssl_protocol target_group_arn " +
+		"trace_id domain_name chosen_cert_arn matched_rule_priority request_creation_time actions_executed " +
+		"redirect_url error_reason target:port_list target_status_code_list classification classification_reason " +
+		"conn_trace_id transformed_host transformed_uri request_transform_status"
+	balancerNumbers = "request_processing_time target_processing_time response_processing_time elb_status_code " +
+		"target_status_code received_bytes sent_bytes matched_rule_priority"
+	// balancerRequired counts the columns up to trace_id. AWS has added the others since, always at the end.
+	balancerRequired = 13
+)
+
+// balancer is a line of an Application Load Balancer's access log.
+type balancer struct{ layout }
+
+func newALB(s Spec) (format, error) {
+	s.Names, s.Numbers = nil, nil // they are for another of the rule's formats
+	l, err := newLayout(s, balancerColumns, balancerNumbers)
+	fields := []string{"type", "time", "elb", "client_ip", "client_port", "target_ip", "target_port"}
+	fields = append(append(fields, l.names...), "rest")
+	return format{parse: balancer{l}.parse, fields: fields, times: ownTime}, err
+}
+
+var (
+	errBalancerTime = errors.New("a time is not one such as 2027-01-01T09:15:42.186641Z")
+	errEndpoint     = errors.New("its client or target is not an address and a port")
+	errOpenQuote    = errors.New("a quote is not closed")
+)
+
+func (b balancer) parse(o *object, text []byte) {
+	var first [5][]byte
+	for i := range first {
+		first[i], text = cutWord(text)
+	}
+	o.textOrDash(`,"type":`, first[0])
+	o.balancerTime(`,"time":`, first[1])
+	o.textOrDash(`,"elb":`, first[2])
+	o.endpoint(`,"client_ip":`, `,"client_port":`, first[3])
+	o.endpoint(`,"target_ip":`, `,"target_port":`, first[4])
+	for i, c := range b.columns {
+		if len(text) == 0 && i < balancerRequired {
+			o.fail(fmt.Errorf("it ends before %s", b.names[i]))
+		}
+		if len(text) == 0 || o.err != nil {
+			return
+		}
+		var value []byte
+		value, text = o.cutBalancerValue(text)
+		if b.names[i] == "request_creation_time" {
+			o.balancerTime(c.label, value)
+		} else {
+			o.columnOrDash(c, value)
+		}
+	}
+	o.rest(text)
+}
+
+func (o *object) cutBalancerValue(text []byte) (value, rest []byte) {
+	if text[0] != '"' {
+		return cutWord(text)
+	}
+	value, rest, closed := cutQuoted(text)
+	gap, rest := cutWord(rest)
+	if !closed || len(gap) > 0 {
+		o.fail(errOpenQuote)
+	}
+	return o.unescape(value, serverEscapes), rest
+}
+
+func (o *object) balancerTime(l label, value []byte) {
+	if isDash(value) {
+		return
+	}
+	moment, ok := rfc3339(value)
+	if !ok {
+		o.fail(errBalancerTime)
+	}
+	o.time(l, moment)
+}
+
+// endpoint parts an address from its port, as AWS's own table for Athena does, so that it can be looked up.
+func (o *object) endpoint(address, port label, value []byte) {
+	if isDash(value) {
+		return
+	}
+	colon := bytes.LastIndexByte(value, ':')
+	if colon < 1 {
+		o.fail(errEndpoint)
+		return
+	}
+	o.text(address, bytes.Trim(value[:colon], "[]"))
+	o.number(port, value[colon+1:])
+}

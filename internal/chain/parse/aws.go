@@ -1,0 +1,51 @@
+package parse
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+var notInName = regexp.MustCompile(`[^a-z0-9]+`)
+
+// snakeCase turns AWS's spellings, such as ${account-id} and cs(User-Agent), into account_id and cs_user_agent.
+func snakeCase(name string) string {
+	return strings.Trim(notInName.ReplaceAllString(strings.ToLower(name), "_"), "_")
+}
+
+// layout is the columns of one of AWS's logs, whose owner may choose them.
+type layout struct {
+	names   []string
+	columns []column
+}
+
+// newLayout takes the rule's names, or else the standard ones. Both lists here are joined by spaces.
+func newLayout(s Spec, standard, numbers string) (layout, error) {
+	if len(s.Names) > 0 {
+		standard = strings.Join(s.Names, " ")
+	}
+	s.Numbers = slices.Concat(s.Numbers, strings.Fields(numbers))
+	var l layout
+	for written := range strings.FieldsSeq(standard) {
+		name := snakeCase(written)
+		l.names = append(l.names, name)
+		l.columns = append(l.columns, s.column(name))
+	}
+	if l.names == nil {
+		return l, mistakef("names", "has an empty name")
+	}
+	return l, checkNames("names", l.names)
+}
+
+// isNamedBy reports whether a header lists exactly these columns.
+func (l layout) isNamedBy(header []byte) bool {
+	same := func(written, name string) bool { return snakeCase(written) == name }
+	return slices.EqualFunc(strings.Fields(string(header)), l.names, same)
+}
+
+// columnOrDash writes a value, unless it is absent.
+func (o *object) columnOrDash(c column, value []byte) {
+	if !isDash(value) {
+		o.column(c, value)
+	}
+}

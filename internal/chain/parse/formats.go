@@ -1,0 +1,163 @@
+package parse
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tailrace-dev/tailrace/internal/line"
+	"github.com/tailrace-dev/tailrace/internal/rawjson"
+)
+
+// format is one way to read text, compiled for one rule.
+type format struct {
+	// parse writes the members that it finds in valid UTF-8, or notes why the text does not fit.
+	parse func(o *object, text []byte)
+	// isHeader, if set, recognises a line that only names the columns.
+	isHeader func(text []byte) bool
+	// fields are all that it can write. It is nil if the text chooses their names.
+	fields []string
+	// times are the fields that may say when the event happened, the best first.
+	times []line.TimeField
+}
+
+// kind is a format before a rule has given it its settings.
+type kind struct {
+	name    string
+	compile func(Spec) (format, error)
+	// takes are the settings that it reads.
+	takes []string
+}
+
+var kinds = []kind{
+	{"json", newJSON, nil},
+	{"logfmt", newLogfmt, []string{"numbers"}},
+	{"csv", newCSV, []string{"names", "numbers"}},
+	{"syslog", newSyslog, nil},
+	{"combined", newCombined, nil},
+	{"vpcflow", newVPCFlow, []string{"names", "numbers"}},
+	{"alb", newALB, nil},
+	{"cloudfront", newCloudFront, []string{"names", "numbers"}},
+	{"lambda", newLambda, nil},
+	{"dissect", newDissect, []string{"pattern", "numbers"}},
+	{"regex", newRegex, []string{"pattern", "numbers"}},
+}
+
+// Formats returns the name of every format.
+func Formats() (names []string) {
+	for _, k := range kinds {
+		names = append(names, k.name)
+	}
+	return names
+}
+
+// Mistake is a fault in one setting of a rule.
+type Mistake struct {
+	// Setting is its key in the config, such as pattern.
+	Setting string
+	error
+}
+
+func mistakef(setting, format string, args ...any) error {
+	return Mistake{setting, fmt.Errorf(format, args...)}
+}
+
+// Check returns the rule's first [Mistake], if it has one.
+func (s Spec) Check() (Mistake, bool) {
+	_, err := s.compile()
+	return errors.AsType[Mistake](err)
+}
+
+func (s Spec) compile() (formats []format, err error) {
+	if len(s.Formats) == 0 {
+		return nil, mistakef("format", "is required; choose from %s", strings.Join(Formats(), ", "))
+	}
+	var taken []string
+	for _, name := range s.Formats {
+		i := slices.IndexFunc(kinds, func(k kind) bool { return k.name == name })
+		if i < 0 {
+			return nil, mistakef("format", "%q is not one of %s", name, strings.Join(Formats(), ", "))
+		}
+		f, err := kinds[i].compile(s)
+		if err != nil {
+			return nil, err
+		}
+		formats = append(formats, f)
+		taken = append(taken, kinds[i].takes...)
+	}
+	for _, setting := range s.given() {
+		if !slices.Contains(taken, setting) {
+			return nil, mistakef(setting, "means nothing to %s; leave it out", strings.Join(s.Formats, " or "))
+		}
+	}
+	if fields := fieldsOf(formats); fields != nil {
+		for _, name := range s.Numbers {
+			if !slices.Contains(fields, name) {
+				return nil, mistakef("numbers", "%q is not one of the fields, which are %s",
+					name, strings.Join(fields, ", "))
+			}
+		}
+	}
+	return formats, nil
+}
+
+func (s Spec) given() (settings []string) {
+	if s.Pattern != "" {
+		settings = append(settings, "pattern")
+	}
+	if len(s.Names) > 0 {
+		settings = append(settings, "names")
+	}
+	if len(s.Numbers) > 0 {
+		settings = append(settings, "numbers")
+	}
+	return settings
+}
+
+// Fields returns every field that the rule can write, or nil if that is not known.
+func (s Spec) Fields() []string {
+	formats, _ := s.compile()
+	return fieldsOf(formats)
+}
+
+func fieldsOf(formats []format) (fields []string) {
+	for _, f := range formats {
+		if f.fields == nil {
+			return nil
+		}
+		fields = append(fields, f.fields...)
+	}
+	return fields
+}
+
+// Times returns where in its object the rule may write the time of the event, the best place first.
+func (s Spec) Times() (times []line.TimeField) {
+	formats, _ := s.compile()
+	for _, f := range formats {
+		times = append(times, f.times...)
+	}
+	return times
+}
+
+var (
+	// ownTime is for a format that reads the time itself.
+	ownTime = []line.TimeField{{Path: []string{line.Time}}}
+	// writtenTimes are for one that passes on whatever names the text has.
+	writtenTimes = []line.TimeField{{Path: []string{line.Time}}, {Path: []string{"timestamp"}}}
+)
+
+func newJSON(Spec) (format, error) {
+	return format{parse: parseJSON, times: writtenTimes}, nil
+}
+
+var errNotOneDocument = errors.New("it is not one valid document")
+
+func parseJSON(o *object, text []byte) {
+	document, ok := rawjson.Only(text)
+	if !ok {
+		o.fail(errNotOneDocument)
+		return
+	}
+	o.replace(document.Compact(&o.scratch))
+}

@@ -1,0 +1,108 @@
+package parse
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"unicode/utf8"
+
+	"github.com/tailrace-dev/tailrace/internal/rawjson"
+)
+
+// logfmt is pairs such as level=info msg="it \"works\"" cached. The usual library cannot tell a bare
+// key from an empty value.
+type logfmt struct{ numbers []string }
+
+func newLogfmt(s Spec) (format, error) {
+	return format{parse: logfmt{s.Numbers}.parse, times: writtenTimes}, nil
+}
+
+var (
+	errNoPair  = errors.New("it has no key=value")
+	errKey     = errors.New("a key is empty or has a quote in it")
+	errQuoting = errors.New("a value's quotes or escapes are broken")
+)
+
+func (l logfmt) parse(o *object, text []byte) {
+	o.pairs.reset()
+	assigned := false
+	for text = skipBlanks(text); len(text) > 0 && o.err == nil; text = skipBlanks(text) {
+		end := slices.IndexFunc(text, func(b byte) bool { return b <= ' ' || b == '=' || b == '"' })
+		if end < 0 {
+			end = len(text)
+		}
+		key, rest := text[:end], text[end:]
+		if len(key) == 0 || len(rest) > 0 && rest[0] == '"' {
+			o.fail(errKey)
+			return
+		}
+		var hasValue bool
+		if text, hasValue = bytes.CutPrefix(rest, []byte("=")); !hasValue {
+			o.pairs.add(key, append(o.pairs.values, "true"...))
+			continue
+		}
+		assigned = true
+		var value []byte
+		value, text = o.cutValue(text)
+		l.add(o, key, value)
+	}
+	// Otherwise any sentence would be a list of bare keys.
+	if !assigned {
+		o.fail(errNoPair)
+	}
+	o.json = o.pairs.appendMembers(o.json)
+}
+
+func (l logfmt) add(o *object, key, value []byte) {
+	switch {
+	case !slices.Contains(l.numbers, string(key)):
+		o.pairs.add(key, rawjson.AppendString(o.pairs.values, value))
+	case len(value) > 0:
+		values, ok := appendNumber(o.pairs.values, value)
+		if !ok {
+			o.fail(fmt.Errorf("%q is not a number", key))
+		}
+		o.pairs.add(key, values)
+	}
+}
+
+func skipBlanks(text []byte) []byte {
+	for len(text) > 0 && text[0] <= ' ' {
+		text = text[1:]
+	}
+	return text
+}
+
+// cutValue returns the value that text starts with, unquoted.
+func (o *object) cutValue(text []byte) (value, rest []byte) {
+	if len(text) == 0 || text[0] != '"' {
+		end := slices.IndexFunc(text, func(b byte) bool { return b <= ' ' || b == '"' })
+		if end < 0 {
+			return text, nil
+		}
+		if text[end] == '"' {
+			o.fail(errQuoting)
+		}
+		return text[:end], text[end:]
+	}
+	value, rest, ok := cutQuoted(text)
+	if ok && bytes.IndexByte(value, '\\') >= 0 {
+		value, ok = unquote(text[:len(value)+2])
+	}
+	if !ok || len(rest) > 0 && rest[0] > ' ' {
+		o.fail(errQuoting)
+	}
+	return value, rest
+}
+
+// unquote takes the escapes of JSON, which most loggers write, or else those of Go, which its own does.
+func unquote(quoted []byte) ([]byte, bool) {
+	if _, isJSON := rawjson.Only(quoted); isJSON {
+		text, err := rawjson.ExactText(quoted)
+		return text, err == nil
+	}
+	text, err := strconv.Unquote(string(quoted))
+	return []byte(text), err == nil && utf8.ValidString(text)
+}

@@ -1,0 +1,190 @@
+// Package parse turns text into JSON, before redaction so that what it finds can be hidden. Each
+// format has a file, and writes its object's bytes directly.
+package parse
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tailrace-dev/tailrace/internal/chain/payload"
+	"github.com/tailrace-dev/tailrace/internal/chain/redact"
+	"github.com/tailrace-dev/tailrace/internal/line"
+	"github.com/tailrace-dev/tailrace/internal/rawjson"
+	"github.com/tailrace-dev/tailrace/internal/record"
+)
+
+// Spec is one rule of a config.
+type Spec struct {
+	// Name is the rule's place in the config, such as parse[1].
+	Name string
+	// Field leads to the text as a redaction's path would. It is empty for a line of a text payload.
+	Field line.Path
+	// Formats are tried in order.
+	Formats []string
+	// Pattern is for dissect and regex. Names are those of a line's columns, and Numbers are the
+	// fields that hold a number.
+	Pattern        string
+	Names, Numbers []string
+	// Keep leaves text that no format fits as it is.
+	Keep bool
+}
+
+// Failure is text that a rule refuses. It never quotes the text.
+type Failure struct {
+	Rule  string
+	Cause error
+}
+
+func (f *Failure) Error() string { return f.Rule + ": " + f.Cause.Error() }
+
+// ErrHeader says that a line only names the columns of those after it.
+var ErrHeader = errors.New("the line is a header")
+
+// Parser is compiled rules. It is not safe for concurrent use, and a result is valid until the next call.
+type Parser struct {
+	// Arrival is when the record came, which gives a year to a time that has none.
+	Arrival record.Time
+	// Deadline, if set, is when slow patterns start to be refused.
+	Deadline time.Time
+
+	// ofLines are the rules without a field, and ofFields the others.
+	ofLines, ofFields []*rule
+	object            object
+	// line holds what a line became, and between a value from one rule to the next.
+	line    []byte
+	between [2][]byte
+}
+
+type rule struct {
+	Spec
+	formats  []format
+	rewriter *redact.Rewriter
+	// faults has why each format did not fit the last text.
+	faults []error
+}
+
+// New compiles rules that have passed their check.
+func New(specs []Spec) (*Parser, error) {
+	p := &Parser{}
+	p.object.parser = p
+	for _, spec := range specs {
+		formats, err := spec.compile()
+		if err != nil {
+			return nil, &Failure{spec.Name, err}
+		}
+		r := &rule{Spec: spec, formats: formats}
+		if spec.Field == "" {
+			p.ofLines = append(p.ofLines, r)
+			continue
+		}
+		r.rewriter = redact.NewRewriter(spec.Field, func(dst, value []byte) ([]byte, error) {
+			return p.appendValue(dst, r, value)
+		})
+		p.ofFields = append(p.ofFields, r)
+	}
+	return p, nil
+}
+
+// Line returns what one line of a text payload becomes under the rules that have no field, as compact
+// JSON. The text must be valid UTF-8. The error is [ErrHeader] or a [Failure].
+func (p *Parser) Line(text []byte) ([]byte, error) {
+	for _, r := range p.ofLines {
+		if slices.ContainsFunc(r.formats, func(f format) bool { return f.isHeader != nil && f.isHeader(text) }) {
+			return nil, ErrHeader
+		}
+		var fits bool
+		if p.line, fits = p.appendText(p.line[:0], r, text); fits {
+			return p.line, nil
+		}
+		if !r.Keep {
+			return nil, &Failure{r.Name, r.misfit()}
+		}
+	}
+	p.line = rawjson.AppendString(p.line[:0], text)
+	return p.line, nil
+}
+
+// Fields returns a compact value under the rules that have a field, but for the fields that are done
+// already. For an item, key is its key, whose attributes cannot be parsed. The error is a [Failure].
+func (p *Parser) Fields(value, key []byte, done []string) (_ []byte, err error) {
+	free := 0
+	for _, r := range p.ofFields {
+		if slices.Contains(done, string(r.Field)) {
+			continue
+		}
+		if p.between[free], err = r.rewriter.Append(p.between[free][:0], value, key); err != nil {
+			return nil, &Failure{r.Name, err}
+		}
+		value = p.between[free]
+		free = 1 - free
+	}
+	return value, nil
+}
+
+var errLogEvent = errors.New("a CloudWatch log event is not a line of text; give this rule field: message")
+
+// CheckLogEvent returns a [Failure] if a rule is for lines. A redaction that is written for their
+// fields would miss the same ones inside the message of a CloudWatch log event.
+func (p *Parser) CheckLogEvent() error {
+	if len(p.ofLines) > 0 {
+		return &Failure{p.ofLines[0].Name, errLogEvent}
+	}
+	return nil
+}
+
+// Matched yields each rule's field, and whether it has met a value yet.
+func (p *Parser) Matched(yield func(field line.Path, matched bool) bool) {
+	for _, r := range p.ofFields {
+		if !yield(r.Field, r.rewriter.Matched()) {
+			return
+		}
+	}
+}
+
+// appendValue appends what a field's value becomes. Only text is parsed.
+func (p *Parser) appendValue(dst []byte, r *rule, value []byte) ([]byte, error) {
+	if !rawjson.IsString(value) {
+		return append(dst, value...), nil
+	}
+	text, err := rawjson.ExactText(value)
+	if err == nil {
+		var fits bool
+		if dst, fits = p.appendText(dst, r, payload.TrimLineEnd(text)); fits {
+			return dst, nil
+		}
+	}
+	switch {
+	case r.Keep:
+		return append(dst, value...), nil
+	case err != nil:
+		return dst, err
+	}
+	return dst, r.misfit()
+}
+
+// appendText appends what the first format that fits makes of text, or nothing.
+func (p *Parser) appendText(dst []byte, r *rule, text []byte) (_ []byte, fits bool) {
+	r.faults = r.faults[:0]
+	for _, f := range r.formats {
+		o := &p.object
+		o.begin(dst)
+		f.parse(o, text)
+		if o.err == nil {
+			return o.end(), true
+		}
+		r.faults = append(r.faults, o.err)
+	}
+	return dst, false
+}
+
+// misfit explains the last text that no format fitted.
+func (r *rule) misfit() error {
+	reasons := make([]string, len(r.faults))
+	for i, fault := range r.faults {
+		reasons[i] = fmt.Sprintf("not %s (%v)", r.Formats[i], fault)
+	}
+	return errors.New("the text is " + strings.Join(reasons, ", and "))
+}

@@ -1,0 +1,111 @@
+package parse
+
+import (
+	"bytes"
+	"time"
+)
+
+// cutByte is bytes.Cut for one byte.
+func cutByte(text []byte, separator byte) (before, after []byte, found bool) {
+	if i := bytes.IndexByte(text, separator); i >= 0 {
+		return text[:i], text[i+1:], true
+	}
+	return text, nil, false
+}
+
+// cutWord returns what comes before the first space, and what comes after it.
+func cutWord(text []byte) (word, rest []byte) {
+	word, rest, _ = cutByte(text, ' ')
+	return word, rest
+}
+
+// cutQuoted returns what lies between the quote that text starts with and the next one that no
+// backslash escapes, as it is written.
+func cutQuoted(text []byte) (inside, rest []byte, ok bool) {
+	if len(text) == 0 || text[0] != '"' {
+		return nil, text, false
+	}
+	for end := 1; ; end++ {
+		n := bytes.IndexByte(text[end:], '"')
+		if n < 0 {
+			return nil, text, false
+		}
+		end += n
+		backslashes := 0
+		for text[end-1-backslashes] == '\\' {
+			backslashes++
+		}
+		if backslashes%2 == 0 {
+			return text[1:end], text[end+1:], true
+		}
+	}
+}
+
+// escape is a backslash and what follows it, and the character that the two stand for.
+type escape struct {
+	written string
+	meant   byte
+}
+
+// unescape decodes those escapes, and leaves others as they are written. The result is valid until the next call.
+func (o *object) unescape(text []byte, escapes []escape) []byte {
+	i := bytes.IndexByte(text, '\\')
+	if i < 0 {
+		return text
+	}
+	o.scratch = o.scratch[:0]
+	for ; i >= 0; i = bytes.IndexByte(text, '\\') {
+		found := escape{`\`, '\\'}
+		for _, e := range escapes {
+			if bytes.HasPrefix(text[i:], []byte(e.written)) {
+				found = e
+			}
+		}
+		o.scratch = append(append(o.scratch, text[:i]...), found.meant)
+		text = text[i+len(found.written):]
+	}
+	o.scratch = append(o.scratch, text...)
+	return o.scratch
+}
+
+// digits returns the value of a few digits, or -1 if they are anything else.
+func digits(text []byte) (n int) {
+	if len(text) == 0 || countDigits(text) != len(text) {
+		return -1
+	}
+	for _, b := range text {
+		n = n*10 + int(b-'0')
+	}
+	return n
+}
+
+// monthOf returns the month with that English name of three letters, or 0.
+func monthOf(name []byte) time.Month {
+	const names = "JanFebMarAprMayJunJulAugSepOctNovDec"
+	for i := 0; i < len(names); i += 3 {
+		if string(name) == names[i:i+3] {
+			return time.Month(1 + i/3)
+		}
+	}
+	return 0
+}
+
+// dateAt returns a day in UTC at a time that is written 15:04:05, or false if there is no such moment.
+// It is several times quicker than time.Parse with a layout.
+func dateAt(year int, month time.Month, day int, clock []byte) (time.Time, bool) {
+	if len(clock) != len(time.TimeOnly) || clock[2] != ':' || clock[5] != ':' {
+		return time.Time{}, false
+	}
+	hour, minute, second := digits(clock[:2]), digits(clock[3:5]), digits(clock[6:])
+	if min(year, hour, minute, second) < 0 || month == 0 || day < 1 || hour > 23 || max(minute, second) > 59 {
+		return time.Time{}, false
+	}
+	moment := time.Date(year, month, day, hour, minute, second, 0, time.UTC)
+	return moment, day <= 28 || moment.Day() == day
+}
+
+// rfc3339 reads a time such as 2027-01-01T09:15:42.003+01:00.
+func rfc3339(text []byte) (moment time.Time, ok bool) {
+	err := moment.UnmarshalText(text)
+	return moment, err == nil
+}
