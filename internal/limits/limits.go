@@ -41,6 +41,11 @@ const (
 	Nesting = 10_000
 	// BadDocuments is how many parts of one record are refused singly; the rest then goes as one.
 	BadDocuments = 1000
+	// LookupCSV bounds one CSV file, and LookupFiles all the files of a pipeline's lookups. Lambda takes
+	// 250 MiB with the binary. LookupMemory bounds their rows on the heap.
+	LookupCSV    = 16 << 20
+	LookupFiles  = 200 << 20
+	LookupMemory = 48 << 20
 	// Digits bounds a number that an expression computes.
 	Digits = 1000
 	// DecodedDigits bounds a number that an expression reads. One that is only copied has no bound.
