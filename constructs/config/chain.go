@@ -25,8 +25,9 @@ type Chain struct {
 	// Listed says that the source is a list, so that a record's table must be one of Tables.
 	Listed bool `json:"listed,omitempty"`
 
-	Redact Redact `json:"redact,omitzero"`
-	Steps  []Step `json:"steps,omitempty"`
+	Parse  []Parser `json:"parse,omitempty"`
+	Redact Redact   `json:"redact,omitzero"`
+	Steps  []Step   `json:"steps,omitempty"`
 	// GoTransform is a main package that calls hook.Start.
 	GoTransform string `json:"goTransform,omitempty"`
 	// RunStepsIn defaults to [InFirehose].
@@ -52,8 +53,10 @@ func (c Chain) Redacts() bool {
 	return r.hasPaths() || len(r.Patterns) > 0
 }
 
-// RedactsByPath reports whether redaction has paths, which could fail to match.
-func (c Chain) RedactsByPath() bool { return c.allRedaction().hasPaths() }
+// RedactsByPath reports whether redaction, or the parsing before it, has paths that could fail to match.
+func (c Chain) RedactsByPath() bool {
+	return c.allRedaction().hasPaths() || slices.ContainsFunc(c.Parse, func(p Parser) bool { return p.Field != "" })
+}
 
 // Hashes reports whether redaction needs the secret.
 func (c Chain) Hashes() bool { return slices.ContainsFunc(c.Plan(nil).Routes, plan.Route.Hashes) }
@@ -134,7 +137,9 @@ func (c Chain) Check() (p Problems) {
 		p.Addf("runStepsIn", "direct producers have no forwarder; leave it out")
 	}
 	c.checkTables(&p)
+	c.checkLookupSizes(&p)
 	p = append(p, c.inAnyRoute(func(r route, p *Problems) {
+		r.checkParse(p)
 		r.checkRedact(p, "redact", r.Redact)
 		r.checkRedact(p, r.at+".redact", r.table.Redact)
 		r.checkSteps(p)
@@ -151,6 +156,10 @@ func (c Chain) Plan(transform steps.Transform) plan.Plan {
 		JSON: payload.JSON, Text: payload.Text, Bytes: payload.Bytes, DynamoDBChanges: payload.Document,
 	}
 	p := plan.Plan{Shape: c.shape(), Payload: kinds[cmp.Or(c.Payload, JSON)], Listed: c.Listed, ToLake: c.ToLake()}
+	p.Parse = c.parseSpecs()
+	if c.parsesLines() {
+		p.Payload = payload.Line
+	}
 	for _, r := range c.routes() {
 		redaction := r.Redact.and(r.table.Redact)
 		planned := plan.Route{
@@ -168,6 +177,7 @@ func (c Chain) Plan(transform steps.Transform) plan.Plan {
 	}
 	if c.Splunk != nil {
 		p.Splunk = c.Splunk.spec()
+		p.Splunk.ParsedTimes = c.parsedTimes()
 	}
 	return p
 }

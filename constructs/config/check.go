@@ -13,6 +13,9 @@ func (c *Config) Check() Problems {
 	chain := c.Chain()
 	p := chain.Check()
 	c.checkSource(&p)
+	if c.Source.hasLogGroups() {
+		p = append(p, chain.CheckLogEvents()...)
+	}
 	c.checkDestination(&p)
 	checkChoice(&p, "architecture", c.Architecture)
 	p.checkARN("kmsKeyArn", c.KMSKeyARN, keyARN)

@@ -8,6 +8,8 @@ import "cmp"
 type Config struct {
 	// Source is where records come from. Default: a new table keyed by pk and sk.
 	Source Source `yaml:"source"`
+	// Parse turns text into JSON, in order, before redaction.
+	Parse []Parser `yaml:"parse"`
 	// Redact removes or hashes values in the first function that sees a record.
 	Redact Redact `yaml:"redact"`
 	// Steps run in order on each whole line, after redaction.
@@ -103,6 +105,7 @@ type S3 struct {
 func (c *Config) Chain() Chain {
 	chain := Chain{
 		Source:      FromDynamoDB,
+		Parse:       c.Parse,
 		Redact:      c.Redact,
 		Steps:       c.Steps,
 		GoTransform: c.GoTransform,

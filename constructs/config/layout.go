@@ -20,7 +20,9 @@ func (c Chain) TableShape() line.Shape {
 func (c Chain) Layout(columns []Column, entities Entities, partitionBy []string) table.Layout {
 	layout := table.Layout{Shape: c.TableShape()}
 	if layout.Shape != line.Changes {
-		layout.Groups = []table.Group{{Name: table.EventsName, Pinned: pinned(columns), PartitionBy: partitionBy}}
+		layout.Groups = []table.Group{{
+			Name: table.EventsName, Pinned: pinned(columns), PartitionBy: partitionBy, ParsedTimes: c.steppedTimes(),
+		}}
 		return layout
 	}
 	for _, entity := range entities {

@@ -30,3 +30,7 @@ func (p *Problems) checkLogGroups(source string, names []string, payload Payload
 		}
 	}
 }
+
+func (s Source) hasLogGroups() bool {
+	return s.Kinesis != nil && len(s.Kinesis.LogGroups) > 0 || s.Direct != nil && len(s.Direct.LogGroups) > 0
+}

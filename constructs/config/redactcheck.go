@@ -12,8 +12,8 @@ import (
 // checkRedact checks the redaction at that place in the config, for one route.
 func (r route) checkRedact(p *Problems, at string, redaction Redact) {
 	switch {
-	case r.Payload == Text && redaction.hasPaths():
-		p.Addf(at, "a text payload has no paths to redact; use patterns, or payload: json")
+	case r.Payload == Text && len(r.Parse) == 0 && redaction.hasPaths():
+		p.Addf(at, "a text payload has no paths to redact; parse it first, or use patterns or payload: json")
 	case r.Payload == Bytes && (redaction.hasPaths() || len(redaction.Patterns) > 0):
 		p.Addf(at, "a bytes payload has no paths or text to redact; use payload: json or text, or remove redact")
 	}
@@ -28,15 +28,18 @@ func (r route) checkRedact(p *Problems, at string, redaction Redact) {
 		at := fmt.Sprintf("%s.drop[%d]", at, i)
 		r.checkRedactPath(p, at, path)
 		r.checkNotKey(p, at, path)
+		r.checkParsedName(p, at, path)
 	}
 	for i, path := range redaction.Hash {
-		r.checkRedactPath(p, fmt.Sprintf("%s.hash[%d]", at, i), path)
+		at := fmt.Sprintf("%s.hash[%d]", at, i)
+		r.checkRedactPath(p, at, path)
+		r.checkParsedName(p, at, path)
 	}
 	for i, path := range redaction.Keep {
 		r.checkRedactPath(p, fmt.Sprintf("%s.keep[%d]", at, i), path)
 	}
 	for i, path := range redaction.Optional {
-		if !slices.Contains(slices.Concat(redaction.Drop, redaction.Hash, redaction.Keep), path) {
+		if !slices.Contains(slices.Concat(redaction.Drop, redaction.Hash, redaction.Keep), path) && !r.parsesField(path) {
 			p.Addf(fmt.Sprintf("%s.optional[%d]", at, i),
 				"%q hides nothing here; list it under drop, hash or keep as well", path)
 		}

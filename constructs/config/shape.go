@@ -85,7 +85,7 @@ func (s *shape) check(path string, node *yaml.Node, t reflect.Type) {
 	case node.ShortTag() == nullTag && !strings.HasSuffix(path, "]"):
 	case node.Kind == yaml.ScalarNode && node.Style&yaml.TaggedStyle != 0 && !strings.HasPrefix(node.Tag, "!!"):
 		s.problems.Addf(path, "YAML reads %s as a tag; quote the value, or to negate, write (..) | not", node.Tag)
-	case t == reflect.TypeFor[Setting]() && node.Kind == yaml.ScalarNode:
+	case (t == reflect.TypeFor[Setting]() || t == reflect.TypeFor[Formats]()) && node.Kind == yaml.ScalarNode:
 	case t == reflect.TypeFor[Pattern]() && node.Kind == yaml.MappingNode:
 		s.section(path, node, reflect.TypeFor[regexForm]())
 	case path == tablesAt && t.Kind() == reflect.Struct && node.Kind == yaml.SequenceNode:
@@ -119,7 +119,7 @@ func (s *shape) section(path string, node *yaml.Node, t reflect.Type) {
 	var names []string
 	var types []reflect.Type
 	for _, field := range reflect.VisibleFields(t) {
-		if name := field.Tag.Get("yaml"); name != "-" && !field.Anonymous {
+		if name := field.Tag.Get("yaml"); name != "-" && !field.Anonymous && field.IsExported() {
 			names, types = append(names, name), append(types, field.Type)
 		}
 	}

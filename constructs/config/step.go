@@ -8,8 +8,8 @@ import (
 	"github.com/tailrace-dev/tailrace/internal/line"
 )
 
-// Step is one operation on a line. Exactly one field is set; [Where], [Add], [Set], [Drop] and [JQ]
-// make each kind.
+// Step is one operation on a line. Exactly one field is set; [Where], [Add], [Set], [Drop],
+// [LookUp] and [JQ] make each kind.
 type Step struct {
 	// Where keeps the lines for which this jq expression is true.
 	Where string `yaml:"where" json:"where,omitempty"`
@@ -19,6 +19,8 @@ type Step struct {
 	Set Assignments `yaml:"set" json:"set,omitempty"`
 	// Drop removes fields, through lists too.
 	Drop []Path `yaml:"drop" json:"drop,omitempty"`
+	// Lookup sets a field to a row of a CSV file or a MaxMind database.
+	Lookup *Lookup `yaml:"lookup" json:"lookup,omitempty"`
 	// JQ replaces the line with each result of this expression. Null gives no line, and any other
 	// result that is not an object becomes {"value":..}.
 	JQ string `yaml:"jq" json:"jq,omitempty"`
@@ -90,6 +92,10 @@ func (s Step) named(at string) (named []steps.Step, fields int) {
 		}
 		add("drop", paths)
 	}
+	if l := s.Lookup; l != nil {
+		fields++
+		add("lookup", steps.Lookup{File: l.Path(), Key: l.Key, Into: line.Path(l.Into)})
+	}
 	if s.JQ != "" {
 		fields++
 		add("jq", steps.JQ(s.JQ))
@@ -105,7 +111,8 @@ func (r route) namedSteps(transform steps.Transform) (all []steps.Step, p Proble
 			at := fmt.Sprintf("%s[%d]", list, i)
 			named, fields := step.named(at)
 			if fields != 1 {
-				p.Addf(at, "a step is exactly one of where, add, set, drop and jq; start each with a dash of its own")
+				p.Addf(at, "a step is exactly one of where, add, set, drop, lookup and jq; "+
+					"start each with a dash of its own")
 			}
 			all = append(all, named...)
 		}
@@ -125,6 +132,7 @@ func (r route) checkSteps(p *Problems) {
 		return
 	}
 	r.checker(p).Steps(all)
+	r.checkLookups(p, all)
 }
 
 // checkExpression checks an expression that sees the line after the steps.

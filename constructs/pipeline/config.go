@@ -29,7 +29,7 @@ import (
 func PropsFrom(scope constructs.Construct, id string, c *config.Config) *Props {
 	im := importer{constructs.NewConstruct(scope, &id)}
 	p := &Props{
-		Redact: c.Redact, Steps: c.Steps, GoTransform: c.GoTransform, RunStepsIn: c.RunStepsIn,
+		Parse: c.Parse, Redact: c.Redact, Steps: c.Steps, GoTransform: c.GoTransform, RunStepsIn: c.RunStepsIn,
 		Columns: c.Columns, Entities: c.Entities,
 		Key:    im.key("Key", c.KMSKeyARN),
 		Memory: given(awscdk.Size_Mebibytes, c.Tuning.MemoryMB),

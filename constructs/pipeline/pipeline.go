@@ -45,6 +45,8 @@ type Props struct {
 	// LogGroups are CloudWatch log groups whose events are put to the Kinesis or Direct source. Default: none.
 	LogGroups []awslogs.ILogGroup
 
+	// Parse turns text into JSON, in order, before redaction. Default: nothing.
+	Parse []config.Parser
 	// Redact removes or hashes values in the first function that sees a record. Default: nothing.
 	Redact config.Redact
 	// HashSecret is the key that redaction hashes under. Pipelines that share one give equal hashes.
@@ -164,7 +166,9 @@ func New(scope constructs.Construct, id string, props *Props) *Pipeline {
 
 // chain is what the props say of a record's fate, before the source has added what it knows.
 func (p Props) chain() config.Chain {
-	chain := config.Chain{Redact: p.Redact, Steps: p.Steps, GoTransform: p.GoTransform, RunStepsIn: p.RunStepsIn}
+	chain := config.Chain{
+		Parse: p.Parse, Redact: p.Redact, Steps: p.Steps, GoTransform: p.GoTransform, RunStepsIn: p.RunStepsIn,
+	}
 	if p.Splunk != nil {
 		chain.Splunk, chain.Archive = &p.Splunk.Event, p.Splunk.Archive
 	}

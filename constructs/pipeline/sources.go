@@ -113,6 +113,7 @@ func (pl *Pipeline) addSubscription(p Props) {
 		check.Failf(pl, "LogGroups", "cannot write to a table; set Direct or Kinesis as the source")
 		return
 	}
+	check.Report(pl, pl.entry.Chain.CheckLogEvents())
 	pl.Subscription = subscription.New(pl, "Subscription", props)
 	// A group that joins in the same deployment as its redaction must not meet the function without it.
 	pl.Subscription.After(pl.entry.Lambda.Node().DefaultChild())

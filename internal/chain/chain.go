@@ -1,5 +1,5 @@
-// Package chain takes a record through decoding, redaction and the steps, to each destination's
-// form. The functions, preview and replay all call it, which is why they agree. It knows nothing of
+// Package chain takes a record through decoding, parsing, redaction and the steps, to each
+// destination's form. The functions, preview and replay all call it, which is why they agree. It knows nothing of
 // AWS's APIs.
 package chain
 
@@ -10,6 +10,7 @@ import (
 
 	"github.com/tailrace-dev/tailrace/constructs/config"
 	"github.com/tailrace-dev/tailrace/internal/chain/dynamo"
+	"github.com/tailrace-dev/tailrace/internal/chain/parse"
 	"github.com/tailrace-dev/tailrace/internal/chain/payload"
 	"github.com/tailrace-dev/tailrace/internal/chain/plan"
 	"github.com/tailrace-dev/tailrace/internal/chain/redact"
@@ -41,7 +42,7 @@ type Refusal struct {
 // Reason returns the stage and the cause.
 func (r Refusal) Reason() string { return r.Stage + ": " + r.Cause.Error() }
 
-// The stages that are not steps.
+// The stages that are not steps or parse rules.
 const (
 	decoding   = "decode"
 	redacting  = "redact"
@@ -59,9 +60,11 @@ type Chain struct {
 	// know that of a table which CloudFormation named.
 	Names map[string]string
 
-	plan      plan.Plan
-	hashKey   []byte
-	routes    []*route
+	plan    plan.Plan
+	hashKey []byte
+	routes  []*route
+	// parser is nil if nothing is parsed.
+	parser    *parse.Parser
 	enveloper *splunk.Enveloper
 	audit     *redact.Audit
 
@@ -90,6 +93,11 @@ func compile(c config.Chain, hashKey []byte, transform steps.Transform, audit *r
 	}
 	chain := &Chain{plan: c.Plan(transform), hashKey: hashKey, audit: audit}
 	chain.unpacker.Kind = chain.plan.Payload
+	if len(chain.plan.Parse) > 0 {
+		if chain.parser, err = parse.New(chain.plan.Parse); err != nil {
+			return nil, err
+		}
+	}
 	for _, planned := range chain.plan.Routes {
 		compiled, err := chain.compileRoute(planned)
 		if err != nil {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/tailrace-dev/tailrace/internal/chain/dynamo"
+	"github.com/tailrace-dev/tailrace/internal/chain/payload"
 	"github.com/tailrace-dev/tailrace/internal/line"
 	"github.com/tailrace-dev/tailrace/internal/rawjson"
 	"github.com/tailrace-dev/tailrace/internal/record"
@@ -37,7 +38,7 @@ func (r run) decode(raw *record.Record) {
 		err = r.streamRecord(raw)
 	case record.LogEvent:
 		if err = rawjson.Check(raw.Data); err == nil {
-			err = r.emitValue(rawjson.AppendCompact(nil, raw.Data), &raw.Origin)
+			err = r.emitValue(payload.LogEvent, rawjson.AppendCompact(nil, raw.Data), &raw.Origin)
 		}
 	case record.ExportItem:
 		err = r.snapshot(raw)
@@ -75,7 +76,7 @@ func (r run) snapshot(item *record.Record) error {
 	return r.emitChange(&item.Origin)
 }
 
-// emitChange redacts the change that was just read and sends its line on.
+// emitChange parses and redacts the change that was just read and sends its line on.
 func (r run) emitChange(origin *record.Origin) error {
 	change := &r.change.Change
 	route, err := r.routeFor(origin, []byte(origin.Name), change.Table)
@@ -84,6 +85,11 @@ func (r run) emitChange(origin *record.Origin) error {
 	}
 	if route.Name != "" {
 		change.Table = route.name
+	}
+	if r.parser != nil {
+		if err := r.parseChange(change); err != nil {
+			return err
+		}
 	}
 	if err := r.redactChange(route, change); err != nil {
 		return stageError{redacting, err}
@@ -103,11 +109,11 @@ func (r run) emitChange(origin *record.Origin) error {
 }
 
 func (r run) redactChange(route *route, change *line.Change) error {
+	route.used = route.used || len(change.Item)+len(change.Old) > 0
 	rules, err := r.rulesOf(route)
 	if err != nil || rules.Empty() {
 		return err
 	}
-	route.used = route.used || len(change.Item)+len(change.Old) > 0
 	r.key = append(r.key[:0], change.Key...)
 	for _, image := range [...]*[]byte{&change.Key, &change.Item, &change.Old} {
 		if len(*image) == 0 {

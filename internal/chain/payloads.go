@@ -1,6 +1,7 @@
 package chain
 
 import (
+	"github.com/tailrace-dev/tailrace/internal/chain/parse"
 	"github.com/tailrace-dev/tailrace/internal/chain/payload"
 	"github.com/tailrace-dev/tailrace/internal/chain/redact"
 	"github.com/tailrace-dev/tailrace/internal/limits"
@@ -62,7 +63,7 @@ func (r run) part(part *payload.Part, origin *record.Origin) error {
 		return err
 	}
 	if part.Kind != payload.Document {
-		return r.emitValue(value, origin)
+		return r.emitValue(part.Kind, value, origin)
 	}
 	if err := r.change.ReadKinesis(value, *origin); err != nil {
 		return err
@@ -70,8 +71,18 @@ func (r run) part(part *payload.Part, origin *record.Origin) error {
 	return r.emitChange(origin)
 }
 
-// emitValue redacts a compact JSON value in valid UTF-8, and sends its line on.
-func (r run) emitValue(value []byte, origin *record.Origin) error {
+// emitValue parses and redacts the value of a part of that kind, and sends its line on.
+func (r run) emitValue(kind payload.Kind, value []byte, origin *record.Origin) (err error) {
+	if r.parser != nil {
+		value, err = r.parseValue(kind, value, origin.Time)
+	}
+	if err == parse.ErrHeader { //nolint:errorlint // it is never wrapped, and every line comes this way
+		r.Filtered++
+		return nil
+	}
+	if err != nil {
+		return err
+	}
 	if len(value) > limits.Line { // before it is copied
 		return rawjson.ErrSize
 	}
@@ -98,8 +109,8 @@ func (r run) redactValue(route *route, value []byte, origin *record.Origin) ([]b
 	if err != nil {
 		return nil, err
 	}
+	route.used = true
 	if !rules.Empty() {
-		route.used = true
 		if r.redacted, err = rules.Append(r.redacted[:0], value, nil); err != nil {
 			return nil, err
 		}

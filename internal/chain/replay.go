@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/tailrace-dev/tailrace/internal/chain/parse"
 	"github.com/tailrace-dev/tailrace/internal/chain/splunk"
 	"github.com/tailrace-dev/tailrace/internal/chain/steps"
 	"github.com/tailrace-dev/tailrace/internal/line"
@@ -35,7 +36,19 @@ func (r run) replayRedacted(redacted record.Record) {
 		r.out.Refuse(Refusal{redacted, routing, err})
 		return
 	}
-	text, err := r.redactAgain(route, redacted, route.Redact.Keep)
+	parsed := redacted
+	if r.parser != nil {
+		parsed.Data, err = r.parseAgain(redacted)
+	}
+	if failure, failed := errors.AsType[*parse.Failure](err); failed {
+		r.out.Refuse(Refusal{redacted, failure.Rule, failure.Cause})
+		return
+	}
+	if errors.Is(err, parse.ErrHeader) {
+		r.Filtered++
+		return
+	}
+	text, err := r.redactAgain(route, parsed, route.Redact.Keep)
 	if err != nil {
 		r.out.Refuse(Refusal{redacted, redacting, err})
 		return

@@ -34,6 +34,9 @@ func (c *Chain) compileRoute(planned plan.Route) (_ *route, err error) {
 	for _, path := range planned.Redact.Hash {
 		r.hashing.Paths = append(r.hashing.Paths, string(path))
 	}
+	for _, rule := range c.plan.Parse {
+		r.hashing.Parsed = append(r.hashing.Parsed, string(rule.Field))
+	}
 	r.label = record.Label(r.hashing, c.plan.Listed)
 	if !planned.Hashes() || len(c.hashKey) > 0 {
 		if r.rules, err = redact.New(planned.Redact, c.hashKey, c.audit); err != nil {
@@ -60,8 +63,8 @@ func (c *Chain) routeFor(origin *record.Origin, name, ownName []byte) (*route, e
 // Label returns the [record.Label] of the line that a run as far as [record.Redacted] is handing out.
 func (c *Chain) Label() []byte { return c.label }
 
-// Unmatched returns the redaction paths that have met records but no value. A path that several
-// tables share needs to match in only one.
+// Unmatched returns the paths to parse or redact that have met records but no value. A path that
+// several tables share needs to match in only one.
 func (c *Chain) Unmatched() []line.Path { return c.unmatched(func(r *route) bool { return r.used }) }
 
 // Unproven is [Chain.Unmatched] with the paths that have met no record either.
@@ -70,16 +73,21 @@ func (c *Chain) Unproven() []line.Path { return c.unmatched(func(*route) bool { 
 func (c *Chain) unmatched(counts func(*route) bool) (paths []line.Path) {
 	var matched []line.Path
 	for _, r := range c.routes {
-		if !counts(r) {
+		if !counts(r) || r.rules == nil {
 			continue
 		}
-		for path, met := range r.rules.Matched {
+		note := func(path line.Path, met bool) bool {
 			if met || slices.Contains(r.Optional, path) {
 				matched = append(matched, path)
 			} else if !slices.Contains(paths, path) {
 				paths = append(paths, path)
 			}
+			return true
 		}
+		if c.parser != nil {
+			c.parser.Matched(note)
+		}
+		r.rules.Matched(note)
 	}
 	return slices.DeleteFunc(paths, func(path line.Path) bool { return slices.Contains(matched, path) })
 }

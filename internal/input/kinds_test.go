@@ -142,3 +142,17 @@ func TestWhatIsNotReadIsNamedOnce(t *testing.T) {
 	}
 	assert.Contains(t, read(t, table, strings.NewReader(`{"Responses":{}}`))[0], `this one has ["Responses"]`)
 }
+
+func TestEventsAsTheLogsCommandsPrintThem(t *testing.T) {
+	producers := config.Chain{Source: config.FromProducers}
+	const event = `"timestamp": 5, "message": "a \"b\"\n", "ingestionTime": 6`
+	for text, want := range map[string]string{
+		`{"events": [{"logStreamName": "s", ` + event + `, "eventId": "7"}], "searchedLogStreams": []}`: `"logStream":"s","id":"7"`,
+		`{"events": [{` + event + `}], "nextForwardToken": "f/1"}`:                                      `"logStream":"local","id":"local"`,
+	} {
+		assert.Equal(t, []string{`{"owner":"local","logGroup":"local",` + want + `,"timestamp":5,"message":"a \"b\"\n"}`},
+			read(t, producers, strings.NewReader(text)))
+	}
+	const usersOwn = `{"events":[{"timestamp":5,"message":"a"}]}`
+	assert.Equal(t, []string{usersOwn}, read(t, producers, strings.NewReader(usersOwn)))
+}

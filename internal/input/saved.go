@@ -108,6 +108,10 @@ func (f *file) memberConverter(document, name, array []byte) converter {
 		if has(first, "recordId") && has(first, "data") || first == nil && has(document, "invocationId") {
 			return (*file).fromFirehoseRecord
 		}
+	case `"events"`:
+		if !f.chain.Keyed() && isSavedLogEvent(firstElement(array)) {
+			return (*file).fromLogEvent
+		}
 	case `"Items"`:
 		if f.chain.FromTable() && !f.hasKey(document) && (isTyped(firstElement(array)) || isPlainScan(document)) {
 			return (*file).fromScanItem

@@ -26,6 +26,8 @@ type Group struct {
 	Pinned []Column `json:"pinned,omitempty"`
 	// PartitionBy names the columns that partition events. Default: the day of [Time].
 	PartitionBy []string `json:"partitionBy,omitempty"`
+	// ParsedTimes are the places in a line where parsing may have put the time of its event.
+	ParsedTimes []line.TimeField `json:"parsedTimes,omitempty"`
 }
 
 // Kind is what a table holds.

@@ -116,6 +116,11 @@ func (s Settings) SeesRaw() bool {
 	return s.Role != Transform || s.Chain.Source == config.FromProducers
 }
 
+// RunsSteps reports whether the function may run the steps, and so needs the files of their lookups.
+func (s Settings) RunsSteps() bool {
+	return s.Role == Forward || s.Role == Transform || s.Role == Backfill
+}
+
 // ReadSettings reads the settings of the function whose code is in dir.
 func ReadSettings(dir string) (settings Settings, err error) {
 	text, err := os.ReadFile(filepath.Join(dir, SettingsFile))
@@ -125,5 +130,6 @@ func ReadSettings(dir string) (settings Settings, err error) {
 	if err != nil {
 		return settings, fmt.Errorf("read the function's settings: %w", err)
 	}
+	settings.Chain = settings.Chain.WithLookupFiles(dir, func(l config.Lookup) string { return l.File })
 	return settings, nil
 }

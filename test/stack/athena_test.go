@@ -28,9 +28,14 @@ const (
 	withEntities = "entities: {orders: {key: {sk: 'ORDER#*'}, columns: [{name: total, path: item.total, type: double}]}}\n"
 )
 
+// assetOf returns the folder that holds a function's code.
+func (a access) assetOf(idPrefix string) string {
+	key := a.find(lambda, idPrefix).Properties["Code"].(map[string]any)["S3Key"].(string)
+	return filepath.Join(a.Dir, "asset."+strings.TrimSuffix(key, ".zip"))
+}
+
 func (a access) tableSettings() wiring.TableSettings {
-	asset := a.find(lambda, "PipelineAthena").Properties["Code"].(map[string]any)["S3Key"].(string)
-	settings, err := wiring.ReadSettings(filepath.Join(a.Dir, "asset."+strings.TrimSuffix(asset, ".zip")))
+	settings, err := wiring.ReadSettings(a.assetOf("PipelineAthena"))
 	require.NoError(a.t, err)
 	return settings.Tables
 }

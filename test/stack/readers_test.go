@@ -120,8 +120,7 @@ func TestTheAuthoritiesReachTheFunction(t *testing.T) {
 	file := filepath.Join(harness.Root, "internal", "lambda", "postgres", "rds-roots.pem")
 	stack, _ := fromYAML(t, withPostgres("caFile: '"+file+"'"))
 	a := accessIn(t, stack)
-	asset := a.find(lambda, "PipelinePostgres").Properties["Code"].(map[string]any)["S3Key"].(string)
-	settings, err := wiring.ReadSettings(filepath.Join(a.Dir, "asset."+strings.TrimSuffix(asset, ".zip")))
+	settings, err := wiring.ReadSettings(a.assetOf("PipelinePostgres"))
 	require.NoError(t, err)
 	const begin = "BEGIN CERTIFICATE"
 	assert.Equal(t, strings.Count(harness.Read(t, file), begin), strings.Count(settings.Authorities, begin))

@@ -30,6 +30,9 @@ func asWritten(t reflect.Type) *jsonschema.Schema {
 		return schema
 	}
 	switch t {
+	case reflect.TypeFor[config.Formats]():
+		one := asWritten(reflect.TypeFor[config.Format]())
+		return &jsonschema.Schema{OneOf: []*jsonschema.Schema{one, {Type: "array", Items: one}}}
 	case reflect.TypeFor[config.Constants]():
 		return &jsonschema.Schema{Type: "object"}
 	case reflect.TypeFor[config.Assignments]():

@@ -64,7 +64,7 @@ func New(scope constructs.Construct, settings wiring.Settings, props awslambda.F
 	return awslambda.NewFunction(scope, jsii.String("Function"), &props)
 }
 
-// stage writes the binary and its settings, and returns a hash of exactly those bytes.
+// stage writes the binary, its settings and their files, and returns a hash of exactly those bytes.
 func stage(
 	scope constructs.Construct, dir string, settings wiring.Settings, architecture string,
 ) (hash string, err error) {
@@ -85,8 +85,10 @@ func stage(
 	if *awscdk.Stack_Of(scope).BundlingRequired() { // false in unit tests, and for cdk destroy and cdk ls
 		binary, err = gobuild.Binary(target)
 	}
+	var lookupErr error
+	settings.Chain, lookupErr = stageLookups(dir, settings)
 	text, jsonErr := json.Marshal(settings)
-	err = errors.Join(err, jsonErr,
+	err = errors.Join(err, lookupErr, jsonErr,
 		write(filepath.Join(dir, "bootstrap"), binary, 0o755),
 		write(filepath.Join(dir, wiring.SettingsFile), text, 0o644))
 	return fmt.Sprintf("%x%x", sha256.Sum256(binary), sha256.Sum256(text)), err

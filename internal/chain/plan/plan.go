@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"fmt"
 
+	"github.com/tailrace-dev/tailrace/internal/chain/parse"
 	"github.com/tailrace-dev/tailrace/internal/chain/payload"
 	"github.com/tailrace-dev/tailrace/internal/chain/redact"
 	"github.com/tailrace-dev/tailrace/internal/chain/splunk"
@@ -19,6 +20,8 @@ type Plan struct {
 	Shape line.Shape
 	// Payload is what a Kinesis or direct record holds.
 	Payload payload.Kind
+	// Parse turns text into JSON, before any redaction.
+	Parse []parse.Spec
 	// Routes has one for each table of a list, and otherwise one for every record.
 	Routes []Route
 	// Listed says that a record of any other table is refused.

@@ -26,6 +26,8 @@ type Spec struct {
 	Where, Event, Time string
 	// Metadata is the host, source, sourcetype and index. Fields are the indexed fields.
 	Metadata, Fields []Setting
+	// ParsedTimes are the places in a line where parsing may have put the time of its event.
+	ParsedTimes []line.TimeField
 }
 
 // Setting is one member of an envelope: Text, or what JQ gives.
@@ -34,6 +36,7 @@ type Setting struct{ Name, Text, JQ string }
 // Enveloper is a compiled [Spec]. It is not safe for concurrent use.
 type Enveloper struct {
 	shape            line.Shape
+	parsedTimes      []line.TimeField
 	where            *steps.Program
 	event, time      *jq.Expr
 	metadata, fields []setting
@@ -63,7 +66,7 @@ func New(spec Spec, shape line.Shape) (*Enveloper, error) {
 		return compiled
 	}
 	e := &Enveloper{
-		shape: shape, event: compile(spec.Event), time: compile(spec.Time),
+		shape: shape, parsedTimes: spec.ParsedTimes, event: compile(spec.Event), time: compile(spec.Time),
 		metadata: compileAll(spec.Metadata), fields: compileAll(spec.Fields),
 	}
 	if spec.Where != "" {
@@ -73,22 +76,10 @@ func New(spec Spec, shape line.Shape) (*Enveloper, error) {
 	return e, errors.Join(errs...)
 }
 
-// TimeOf returns the time of a line that no step has touched: a log event's own, else the line's,
-// else its arrival.
+// TimeOf returns the time of the event in a line that no step has touched, or else its arrival.
 func (e *Enveloper) TimeOf(text []byte, arrival record.Time) record.Time {
-	payload := text
-	if e.shape != line.Plain {
-		payload = rawjson.Get(text, line.Value)
-	}
-	if rawjson.Get(payload, "logGroup") != nil {
-		if t, err := record.ParseTime(rawjson.Get(payload, "timestamp"), record.Milliseconds); err == nil {
-			return t
-		}
-	}
-	// A bare number in a producer's own field could be in any unit, so only a written date counts.
-	written := rawjson.Text(rawjson.Get(text, line.Time))
-	if t, err := time.Parse(time.RFC3339Nano, string(written)); err == nil && t.Unix() >= 0 {
-		return record.TimeOf(t)
+	if t, ok := e.shape.EventTime(text, e.parsedTimes); ok {
+		return t
 	}
 	return arrival
 }

@@ -25,7 +25,7 @@ type Kind interface {
 	compile(shape line.Shape) (action, error)
 }
 
-var _ = []Kind{Where(""), Add{}, Set{}, Drop{}, JQ(""), Transform(nil)}
+var _ = []Kind{Where(""), Add{}, Set{}, Drop{}, Lookup{}, JQ(""), Transform(nil)}
 
 // action appends what it makes of one line: no line, one or several.
 type action func(dst Lines, in []byte, deadline time.Time) (Lines, error)

@@ -83,7 +83,7 @@ func (p appending) commit(ctx context.Context, columns []table.Column, final boo
 		return err
 	}
 	change.Set(inferredProperty, encodeProperty(columns[len(p.group.Pinned):]))
-	rows, err := newRows(change, p.call.settings.Layout.Shape, p.group.log.Kind, columns)
+	rows, err := newRows(change, p.call.settings.Layout.Shape, p.group.log.Table, columns)
 	if err != nil {
 		return err
 	}
@@ -92,7 +92,7 @@ func (p appending) commit(ctx context.Context, columns []table.Column, final boo
 		if !final && len(rows.picker.New) > 0 {
 			return errNewColumn
 		}
-		return rows.add(ctx, identity)
+		return rows.add(ctx, identity, text)
 	})
 	if err != nil {
 		return err

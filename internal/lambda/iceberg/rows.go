@@ -16,8 +16,10 @@ type rows struct {
 	// misfits counts the rows in which a column is null for a value that does not fit.
 	misfits int
 
-	columns []table.Column
-	history bool
+	columns     []table.Column
+	history     bool
+	shape       line.Shape
+	parsedTimes []line.TimeField
 	// Deletes have files of their own, so that a merge of old changes reads only them and not all history.
 	others, deletes *format.Writer
 	cells           []format.Cell
@@ -32,8 +34,11 @@ var (
 	changeColumns = []string{table.Source, table.Op, table.Old}
 )
 
-func newRows(change *format.Change, shape line.Shape, kind table.Kind, columns []table.Column) (*rows, error) {
-	r := &rows{picker: table.NewPicker(shape, columns), columns: columns, history: kind == table.History}
+func newRows(change *format.Change, shape line.Shape, log table.Table, columns []table.Column) (*rows, error) {
+	r := &rows{
+		picker: table.NewPicker(shape, columns), columns: columns, history: log.Kind == table.History,
+		shape: shape, parsedTimes: log.Group.ParsedTimes,
+	}
 	names := slices.Concat(namesOf(columns), eventColumns)
 	if r.history {
 		names = append(names, changeColumns...)
@@ -46,8 +51,8 @@ func newRows(change *format.Change, shape line.Shape, kind table.Kind, columns [
 	return r, err
 }
 
-// add writes the line that the picker has read.
-func (r *rows) add(ctx context.Context, identity identity) error {
+// add writes a line that the picker has read.
+func (r *rows) add(ctx context.Context, identity identity, text []byte) error {
 	misfits := r.fit()
 	parts := &r.picker.Parts
 	seq := rawjson.Text(parts.Seq)
@@ -55,7 +60,7 @@ func (r *rows) add(ctx context.Context, identity identity) error {
 		seq = orEmpty(seq)
 	}
 	r.cells = append(r.cells,
-		format.Text(parts.Key), format.Text(parts.Content), format.Int(r.eventTime(identity)), format.Text(seq),
+		format.Text(parts.Key), format.Text(parts.Content), format.Int(r.eventTime(identity, text)), format.Text(seq),
 		format.Text(identity.id()), format.Text(misfits), format.Text(r.picker.Extra), format.Int(identity.micros()))
 	if !r.history {
 		return r.others.Add(ctx, r.cells)
@@ -76,17 +81,16 @@ func orEmpty(text []byte) []byte {
 	return text
 }
 
-// eventTime is when the event happened. A plain line may say so itself, and else has its object's time.
-func (r *rows) eventTime(identity identity) int64 {
-	if parts := &r.picker.Parts; parts.ID == nil {
-		if value, outcome := timeRule.Fit(parts.Time); outcome == table.Fits {
-			return value.Int
-		}
+// eventTime is when the event happened. A line that does not say so has its own time, or its object's.
+func (r *rows) eventTime(identity identity, text []byte) int64 {
+	if r.history {
+		return identity.micros()
+	}
+	if t, ok := r.shape.EventTime(text, r.parsedTimes); ok {
+		return int64(t)
 	}
 	return identity.micros()
 }
-
-var timeRule = table.Column{Type: table.Timestamp}.Fitter()
 
 // fit begins the row with its typed columns, and returns the names of its misfits or nil.
 func (r *rows) fit() []byte {

@@ -90,7 +90,7 @@ func (a *answerer) appendAnswer(dst []byte, r firehoseRecord) []byte {
 		return append(dst, `,"result":"ProcessingFailed"}`...)
 	}
 	var origin record.Origin
-	if in.settings.Chain.Splunk != nil {
+	if in.settings.Chain.Splunk != nil || len(in.settings.Chain.Parse) > 0 { // nothing else reads it
 		origin.Time, _ = record.ParseTime(r.arrival, record.Milliseconds)
 	}
 	in.answer = in.answer[:0]

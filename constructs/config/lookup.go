@@ -1,0 +1,141 @@
+package config
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/tailrace-dev/tailrace/internal/chain/lookup"
+	"github.com/tailrace-dev/tailrace/internal/chain/steps"
+	"github.com/tailrace-dev/tailrace/internal/jq"
+	"github.com/tailrace-dev/tailrace/internal/line"
+)
+
+// Lookup enriches a line from a file, which is checked at synth and deployed with the functions.
+type Lookup struct {
+	// File is a CSV file whose first column is the key, or a MaxMind database whose name ends in .mmdb.
+	// It is relative to the config's folder, or in Go to the working directory.
+	File string `yaml:"file" json:"file"`
+	// Key is a jq expression, such as .user_id.
+	Key string `yaml:"key" json:"key"`
+	// Into is the path that the row goes to. A line whose key has no row stays as it is.
+	Into Path `yaml:"into" json:"into"`
+
+	// dir is the folder that File is relative to. It is not stored, so that every machine deploys the same settings.
+	dir string
+}
+
+// LookUp sets a field to the row of a file whose key a jq expression gives.
+func LookUp(file, key string, into Path) Step {
+	return Step{Lookup: &Lookup{File: file, Key: key, Into: into}}
+}
+
+// Path returns where the file is.
+func (l Lookup) Path() string {
+	if l.File == "" || filepath.IsAbs(l.File) {
+		return l.File
+	}
+	return filepath.Join(l.dir, l.File)
+}
+
+// WithLookupFiles is for tailrace's own packages. It returns a copy of the chain in which each lookup
+// reads the file that rename gives, in dir.
+func (c Chain) WithLookupFiles(dir string, rename func(Lookup) string) Chain {
+	c.Steps = withLookupFiles(c.Steps, dir, rename)
+	c.Tables = slices.Clone(c.Tables)
+	for i := range c.Tables {
+		c.Tables[i].Steps = withLookupFiles(c.Tables[i].Steps, dir, rename)
+	}
+	return c
+}
+
+func withLookupFiles(from []Step, dir string, rename func(Lookup) string) []Step {
+	copied := slices.Clone(from)
+	for i, step := range copied {
+		if l := step.Lookup; l != nil {
+			copied[i].Lookup = &Lookup{File: rename(*l), Key: l.Key, Into: l.Into, dir: dir}
+		}
+	}
+	return copied
+}
+
+func locateLookups(in []Step, dir string) {
+	for _, step := range in {
+		if step.Lookup != nil {
+			step.Lookup.dir = dir
+		}
+	}
+}
+
+// checkLookupSizes holds all the files to the limits of one function.
+func (c Chain) checkLookupSizes(p *Problems) {
+	var tables []lookup.Table
+	c.WithLookupFiles("", func(l Lookup) string {
+		if table, err := lookup.Open(l.Path()); err == nil && !slices.Contains(tables, table) {
+			tables = append(tables, table)
+		}
+		return l.File
+	})
+	p.note("steps", lookup.CheckTogether(tables))
+}
+
+// checkLookups finds what goes silently wrong because redaction runs before the steps.
+func (r route) checkLookups(p *Problems, all []steps.Step) {
+	redaction := r.Redact.and(r.table.Redact)
+	for i, step := range all {
+		l, isLookup := step.Kind.(steps.Lookup)
+		if !isLookup {
+			continue
+		}
+		table, err := lookup.Open(l.File)
+		if err != nil {
+			continue // the step's own check has said so
+		}
+		if earlier := steps.EffectsOf(all[:i]); !earlier.Reshapes {
+			r.checkLookupKey(p, step.Name+".key", l.Key, table, redaction, earlier.Writes)
+		}
+		into, inContent := r.redactionPath(l.Into.Names())
+		for _, hidden := range linePaths(slices.Concat(redaction.Drop, redaction.Hash)) {
+			isColumn := func(name string) bool { return hidden.Overlaps(into + "." + line.Path(name)) }
+			if inContent && hidden.Overlaps(into) && (table.Columns() == nil || slices.ContainsFunc(table.Columns(), isColumn)) {
+				p.Addf(step.Name+".into", "would deliver %s in clear, because redaction runs before the steps; "+
+					"take that column out of the file, or choose another path", hidden)
+			}
+		}
+	}
+}
+
+func (r route) checkLookupKey(p *Problems, at, key string, table lookup.Table, redaction Redact, written []line.Path) {
+	found, _ := jq.Inspect(key)
+	for _, names := range found.Needs {
+		path, inContent := r.redactionPath(names)
+		if !inContent || slices.ContainsFunc(written, line.Path(strings.Join(names, ".")).Overlaps) {
+			continue
+		}
+		covers := func(rule Path) bool { return path.Overlaps(line.Path(rule)) && len(rule.Names()) <= len(path.Names()) }
+		var cause string
+		switch {
+		case slices.ContainsFunc(redaction.Drop, covers):
+			cause = fmt.Sprintf("has dropped %s; remove it with a drop step after this one instead", path)
+		case slices.ContainsFunc(redaction.Hash, covers) && !table.KeyedByHashes():
+			cause = fmt.Sprintf("has hashed %s; look up by another field, "+
+				"or remove this one with a drop step afterwards instead of hashing it", path)
+		case len(redaction.Keep) > 0 && !slices.ContainsFunc(linePaths(redaction.Keep), path.Overlaps) &&
+			!slices.Contains(r.Keys, string(path)):
+			cause = fmt.Sprintf("does not keep %s; add it to redact.keep", path)
+		default:
+			continue
+		}
+		p.Addf(at, "would never find a row, because redaction runs first and %s", cause)
+	}
+}
+
+// redactionPath returns how redaction writes a place in a line, if it reaches there.
+func (c Chain) redactionPath(names []string) (_ line.Path, inContent bool) {
+	if c.shape() == line.Plain {
+		return line.Path(strings.Join(names, ".")), true
+	}
+	inContent = len(names) > 1 && slices.Contains(c.shape().Contents(), names[0])
+	return line.Path(strings.Join(names[1:], ".")), inContent
+}

@@ -1,0 +1,97 @@
+package chain
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/tailrace-dev/tailrace/internal/chain/parse"
+	"github.com/tailrace-dev/tailrace/internal/chain/payload"
+	"github.com/tailrace-dev/tailrace/internal/line"
+	"github.com/tailrace-dev/tailrace/internal/rawjson"
+	"github.com/tailrace-dev/tailrace/internal/record"
+)
+
+// parserAt returns the parser, ready for a record that arrived then.
+func (c *Chain) parserAt(arrival record.Time) *parse.Parser {
+	c.parser.Arrival = arrival
+	c.parser.Deadline = c.Deadline
+	return c.parser
+}
+
+// atItsRule makes a parser's failure an error of its rule's stage.
+func atItsRule(err error) error {
+	if failure, ok := errors.AsType[*parse.Failure](err); ok {
+		return stageError{failure.Rule, failure.Cause}
+	}
+	return err
+}
+
+// parseValue returns what a part of that kind becomes under the rules.
+func (r run) parseValue(kind payload.Kind, value []byte, arrival record.Time) (_ []byte, err error) {
+	parser := r.parserAt(arrival)
+	switch kind {
+	case payload.Line:
+		value, err = parser.Line(value)
+	case payload.LogEvent:
+		err = parser.CheckLogEvent()
+	}
+	if err == nil {
+		value, err = parser.Fields(value, nil, nil)
+	}
+	return value, atItsRule(err)
+}
+
+// parseChange applies the rules to a change's images. Its key stays as it is.
+func (r run) parseChange(change *line.Change) error {
+	parser := r.parserAt(change.Time)
+	for _, image := range [...]*[]byte{&change.Item, &change.Old} {
+		if len(*image) == 0 {
+			continue
+		}
+		parsed, err := parser.Fields(*image, change.Key, nil)
+		if err != nil {
+			return atItsRule(err)
+		}
+		*image = append((*image)[:0], parsed...)
+	}
+	return nil
+}
+
+// parseAgain returns a redacted line under the rules that it has not had. Today's redaction is
+// written for what they make, and would pass over the text.
+func (r run) parseAgain(stored record.Record) (text []byte, err error) {
+	text = stored.Data
+	arrival, _ := r.plan.Shape.EventTime(text, nil)
+	parser := r.parserAt(max(arrival, stored.Origin.Time))
+	done := stored.Hashed.ParsedFields()
+	key := rawjson.Get(text, line.Key)
+	if r.plan.Shape != line.Changes {
+		key = nil
+	}
+	parseValue := func(value []byte) (_ []byte, err error) {
+		switch {
+		case r.plan.Payload != payload.Line || slices.Contains(done, ""):
+		case rawjson.IsString(value):
+			value, err = parser.Line(rawjson.Text(value))
+		case rawjson.Get(value, "logGroup") != nil:
+			err = parser.CheckLogEvent()
+		}
+		if err != nil {
+			return nil, err
+		}
+		return parser.Fields(value, key, done)
+	}
+	if r.plan.Shape == line.Plain {
+		if wrapsValue(text) && r.plan.Payload == payload.Line {
+			text = rawjson.Get(text, line.Value)
+		}
+		value, err := parseValue(text)
+		return rawjson.AppendObject(nil, value), err
+	}
+	for _, field := range r.plan.Shape.Contents() {
+		if err == nil && field != line.Key {
+			text, err = edit(text, field, parseValue)
+		}
+	}
+	return text, err
+}
