@@ -98,15 +98,13 @@ func (f *Fingerprint) hash(value []byte, place uint64) uint64 {
 		return f.hashArray(value, place)
 	case rawjson.IsString(value):
 		return mix('"', hashText(rawjson.Text(value)))
-	case isNumber(value):
+	case rawjson.IsNumeric(value):
 		return f.hashNumber(value)
 	}
 	return xxhash.Sum64(value)
 }
 
 func isArray(value []byte) bool { return len(value) > 0 && value[0] == '[' }
-
-func isNumber(value []byte) bool { return len(value) > 0 && (value[0] == '-' || value[0]-'0' <= 9) }
 
 // hashText takes NUL for U+FFFD, as PostgreSQL has to store it.
 func hashText(text []byte) uint64 {
@@ -124,7 +122,7 @@ func (f *Fingerprint) hashArray(array []byte, place uint64) uint64 {
 		inOrder = mix(inOrder, sum)
 		anyOrder += sum
 		count++
-		couldBeSet = couldBeSet && (rawjson.IsString(element) || isNumber(element))
+		couldBeSet = couldBeSet && (rawjson.IsString(element) || rawjson.IsNumeric(element))
 	}
 	if !couldBeSet || count < 2 {
 		return mix('[', inOrder)

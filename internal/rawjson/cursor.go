@@ -64,39 +64,55 @@ func (c *Cursor) Name() []byte {
 
 // Value reads the next value whole.
 func (c *Cursor) Value() []byte {
-	first := c.Peek()
-	start := c.pos
-	switch first {
-	case 0:
-	case '"':
-		c.pos = stringEnd(c.buf, start)
-	case '{', '[':
-		c.pos = containerEnd(c.buf, start)
-	default:
-		for c.pos++; c.pos < len(c.buf) && !endsScalar(c.buf[c.pos]); {
-			c.pos++
-		}
+	if c.Peek() == 0 {
+		return c.buf[c.pos:c.pos]
 	}
+	start := c.pos
+	c.pos = valueEnd(c.buf, start)
 	return c.buf[start:c.pos]
+}
+
+// valueEnd returns the offset after the value that starts at pos.
+func valueEnd(buf []byte, pos int) int {
+	switch buf[pos] {
+	case '"':
+		return stringEnd(buf, pos)
+	case '{', '[':
+		return containerEnd(buf, pos)
+	}
+	for pos++; pos < len(buf) && !endsScalar(buf[pos]); {
+		pos++
+	}
+	return pos
 }
 
 func endsScalar(b byte) bool { return b <= ' ' || b == ',' || b == '}' || b == ']' }
 
 // stringEnd returns the offset after the string that opens at start.
 func stringEnd(buf []byte, start int) int {
-	for pos := start + 1; ; {
-		n := bytes.IndexByte(buf[pos:], '"')
-		if n < 0 {
+	const short = 6 * wordSize
+	for pos, lastQuote := start+1, start; ; {
+		if pos+wordSize <= len(buf) && pos-lastQuote < short {
+			found := wordAt(buf, pos).find('"')
+			if found == 0 {
+				pos += wordSize
+				continue
+			}
+			pos += found.first()
+		} else if n := bytes.IndexByte(buf[pos:], '"'); n >= 0 {
+			pos += n
+		} else {
 			return len(buf)
 		}
-		pos += n + 1
 		backslashes := 0
-		for buf[pos-2-backslashes] == '\\' {
+		for buf[pos-1-backslashes] == '\\' {
 			backslashes++
 		}
 		if backslashes%2 == 0 {
-			return pos
+			return pos + 1
 		}
+		lastQuote = pos
+		pos++
 	}
 }
 
@@ -143,8 +159,11 @@ func Elements(array []byte) iter.Seq[[]byte] {
 func Get(value []byte, path ...string) []byte {
 	for _, want := range path {
 		var found []byte
-		for name, member := range Members(value) {
-			if string(name) == want {
+		c := At(value)
+		for ok := c.Enter('{'); ok && c.More(); {
+			name := c.Name()
+			member := c.Value()
+			if mayBe(name, want) && string(Text(name)) == want {
 				found = member
 			}
 		}
@@ -153,11 +172,19 @@ func Get(value []byte, path ...string) []byte {
 	return value
 }
 
+// mayBe rules most names out by their first character, before they are unescaped.
+func mayBe(quoted []byte, name string) bool {
+	return len(quoted) >= len(name)+2 && (name == "" || quoted[1] == name[0] || quoted[1] == '\\')
+}
+
 // IsObject reports whether a value is an object.
 func IsObject(value []byte) bool { return len(value) > 0 && value[0] == '{' }
 
 // IsString reports whether a value is a string.
 func IsString(value []byte) bool { return len(value) > 1 && value[0] == '"' }
+
+// IsNumeric reports whether a value is a number. For text that may not be JSON there is [IsNumber].
+func IsNumeric(value []byte) bool { return len(value) > 0 && (value[0] == '-' || value[0]-'0' <= 9) }
 
 // IsNull reports whether a value is null or absent.
 func IsNull(value []byte) bool { return len(value) == 0 || value[0] == 'n' }

@@ -124,8 +124,27 @@ func FuzzDocuments(f *testing.F) {
 
 		// The cursor must end on anything.
 		rawjson.Get(data, "a", "b")
+		rawjson.Text(data)
 		require.LessOrEqual(t, len(slices.Collect(rawjson.Elements(data))), len(data))
 	})
+}
+
+// Strings are read a word at a time, so each thing that needs care is tried at each place in one.
+func TestStringsOfEveryLength(t *testing.T) {
+	for _, odd := range []string{``, `\"`, `\\`, `\\\"`, `\n\/\b\f\r\t`, `\u001f`, `\ud83d\ude00`, `水ܢ`, `#]!`} {
+		for before := range 70 {
+			for after := range 18 {
+				value := []byte(`"` + strings.Repeat("x", before) + odd + strings.Repeat("y", after) + `"`)
+				var want, back string
+				require.NoError(t, json.Unmarshal(value, &want))
+				require.Equal(t, "kept"+want, string(rawjson.AppendText([]byte("kept"), value)))
+				require.NoError(t, json.Unmarshal(rawjson.AppendString(nil, want), &back))
+				require.Equal(t, want, back)
+				object := slices.Concat([]byte(`{"a":0,`), value, []byte(":"), value, []byte("}"))
+				require.Equal(t, string(value), string(rawjson.Get(object, want)))
+			}
+		}
+	}
 }
 
 func FuzzScalars(f *testing.F) {

@@ -1,11 +1,6 @@
 package rawjson
 
-import (
-	"encoding/binary"
-	"math/bits"
-
-	"github.com/tailrace-dev/tailrace/internal/limits"
-)
+import "github.com/tailrace-dev/tailrace/internal/limits"
 
 // scan checks the grammar of the value that data starts with. It returns where the value ends, and
 // whether it has white space between its tokens. Here and below, a fault at pos is returned as ^pos,
@@ -94,19 +89,16 @@ func scanWord(data []byte, pos int, word string) int {
 	return ^pos
 }
 
-// scanString starts after the opening quote, and looks at eight bytes at a time.
+// scanString starts after the opening quote.
 func scanString(data []byte, pos int) int {
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
 	for pos < len(data) {
-		if pos+8 <= len(data) {
-			word := binary.LittleEndian.Uint64(data[pos : pos+8])
-			// The lowest bit set is at the first quote, backslash or control character.
-			found := (((word ^ ones*'"') - ones) | ((word ^ ones*'\\') - ones) | (word - ones*' ')) &^ word & highs
+		if pos+wordSize <= len(data) {
+			found := wordAt(data, pos).findSpecial()
 			if found == 0 {
-				pos += 8
+				pos += wordSize
 				continue
 			}
-			pos += bits.TrailingZeros64(found) / 8
+			pos += found.first()
 		}
 		switch b := data[pos]; {
 		case b == '"':

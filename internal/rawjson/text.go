@@ -2,6 +2,7 @@ package rawjson
 
 import (
 	"bytes"
+	"encoding/hex"
 	"errors"
 	"slices"
 
@@ -17,12 +18,43 @@ func Text(value []byte) []byte {
 	if bytes.IndexByte(value, '\\') < 0 {
 		return value[1 : len(value)-1]
 	}
-	return unescape(value)
+	return AppendText(nil, value)
 }
 
-func unescape(value []byte) []byte {
-	text, _ := jx.DecodeBytes(value).StrAppend(make([]byte, 0, len(value)))
-	return text
+// unescaped gives the character for the letter after a backslash, or 0 for the u that digits follow.
+var unescaped = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}
+
+// AppendText appends the contents of a string.
+func AppendText(dst, value []byte) []byte {
+	text := value[1 : len(value)-1]
+	room := slices.Grow(dst, len(text))[:len(dst)+len(text)]
+	end := len(dst)
+	for pos := 0; pos < len(text); {
+		// A whole word is copied, and what follows a backslash in it is then written over.
+		if pos+wordSize <= len(text) {
+			w := wordAt(text, pos)
+			w.putAt(room, end)
+			plain := w.find('\\').first()
+			pos += plain
+			end += plain
+			if plain == wordSize {
+				continue
+			}
+		}
+		b := text[pos]
+		pos++
+		if b == '\\' {
+			if pos == len(text) || unescaped[text[pos]] == 0 {
+				dst, _ = jx.DecodeBytes(value).StrAppend(room[:len(dst)])
+				return dst
+			}
+			b = unescaped[text[pos]]
+			pos++
+		}
+		room[end] = b
+		end++
+	}
+	return room[:end]
 }
 
 // ExactText is [Text] for a string that will be written again. JSON can spell half a surrogate
@@ -32,24 +64,54 @@ func ExactText(value []byte) ([]byte, error) {
 	if len(text)+2 == len(value) {
 		return text, nil
 	}
-	replacement := []byte("\uFFFD")
-	if n := bytes.Count(text, replacement); n > 0 &&
-		n > bytes.Count(value, replacement)+bytes.Count(bytes.ToLower(value), []byte(`\ufffd`)) {
-		return nil, errors.New("a string holds half of a surrogate pair")
+	if err := checkSurrogates(value, text); err != nil {
+		return nil, err
 	}
 	return text, nil
 }
 
+// AppendExactText is [AppendText] with the check of [ExactText].
+func AppendExactText(dst, value []byte) ([]byte, error) {
+	start := len(dst)
+	dst = AppendText(dst, value)
+	return dst, checkSurrogates(value, dst[start:])
+}
+
+func checkSurrogates(value, text []byte) error {
+	replacement := []byte("\uFFFD")
+	if n := bytes.Count(text, replacement); n > 0 &&
+		n > bytes.Count(value, replacement)+bytes.Count(bytes.ToLower(value), []byte(`\ufffd`)) {
+		return errors.New("a string holds half of a surrogate pair")
+	}
+	return nil
+}
+
 // AppendString appends text as a JSON string, escaping only what JSON requires.
 func AppendString[T string | []byte](dst []byte, text T) []byte {
-	w := jx.Writer{Buf: dst}
-	switch text := any(text).(type) {
-	case string:
-		w.Str(text)
-	case []byte:
-		w.ByteStr(text)
+	dst = append(dst, '"')
+	for rest := []byte(text); ; {
+		plain := plainLength(rest)
+		dst = append(dst, rest[:plain]...)
+		if plain == len(rest) {
+			return append(dst, '"')
+		}
+		dst = appendEscape(dst, rest[plain])
+		rest = rest[plain+1:]
 	}
-	return w.Buf
+}
+
+func appendEscape(dst []byte, special byte) []byte {
+	switch special {
+	case '"', '\\':
+		return append(dst, '\\', special)
+	case '\n':
+		return append(dst, `\n`...)
+	case '\r':
+		return append(dst, `\r`...)
+	case '\t':
+		return append(dst, `\t`...)
+	}
+	return hex.AppendEncode(append(dst, `\u00`...), []byte{special})
 }
 
 // AppendBase64 appends data as a JSON string in base64.

@@ -43,16 +43,14 @@ var candidates = []candidate{
 	newCandidate(table.Timestamp, nil, nil),
 	newCandidate(table.EpochSeconds, inThisCentury(1), timeName),
 	newCandidate(table.EpochMillis, inThisCentury(1000), timeName),
-	newCandidate(table.Integer, isNumber, countName),
-	newCandidate(table.Decimal(38, 9), isNumber, nil),
+	newCandidate(table.Integer, rawjson.IsNumeric, countName),
+	newCandidate(table.Decimal(38, 9), rawjson.IsNumeric, nil),
 	newCandidate(table.Double, isExactAsDouble, nil),
 	newCandidate(table.String, nil, nil),
 	newCandidate(table.JSON, nil, nil),
 }
 
 func isBoolean(value []byte) bool { return !rawjson.IsString(value) }
-
-func isNumber(value []byte) bool { return value[0] == '-' || '0' <= value[0] && value[0] <= '9' }
 
 func isExactAsDouble(value []byte) bool {
 	_, outcome := table.Column{Type: table.Double, Inferred: true}.Fitter().Fit(value)

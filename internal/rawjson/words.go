@@ -1,0 +1,59 @@
+package rawjson
+
+import (
+	"encoding/binary"
+	"math/bits"
+)
+
+// Most strings in a line end before a call of bytes.IndexByte has paid for itself, so they are
+// searched a word at a time.
+
+// word is eight bytes of text, the first in its lowest bits.
+type word uint64
+
+const (
+	wordSize = 8
+	ones     = 0x0101010101010101
+	highs    = 0x8080808080808080
+)
+
+func wordAt(data []byte, pos int) word {
+	return word(binary.LittleEndian.Uint64(data[pos : pos+wordSize]))
+}
+
+func (w word) putAt(data []byte, pos int) {
+	binary.LittleEndian.PutUint64(data[pos:pos+wordSize], uint64(w))
+}
+
+// marks is zero if a search of a word found nothing. Only the first of its marks can be trusted.
+type marks uint64
+
+// first returns the place of the first mark, or wordSize if there is none.
+func (m marks) first() int { return bits.TrailingZeros64(uint64(m)) / 8 }
+
+// find marks an ASCII character.
+func (w word) find(b byte) marks { return marks(((w ^ ones*word(b)) - ones) &^ w & highs) }
+
+// findSpecial marks what cannot stand for itself in a string: a quote, a backslash or a control character.
+func (w word) findSpecial() marks {
+	return marks((((w ^ ones*'"') - ones) | ((w ^ ones*'\\') - ones) | (w - ones*' ')) &^ w & highs)
+}
+
+func isSpecial(b byte) bool { return b < ' ' || b == '"' || b == '\\' }
+
+// plainLength returns how much of text comes before the first special byte.
+func plainLength(text []byte) int {
+	pos := 0
+	for ; pos+wordSize <= len(text); pos += wordSize {
+		if found := wordAt(text, pos).findSpecial(); found != 0 {
+			return pos + found.first()
+		}
+	}
+	if pos > 0 && wordAt(text, len(text)-wordSize).findSpecial() == 0 {
+		return len(text)
+	}
+	for pos < len(text) && !isSpecial(text[pos]) {
+		pos++
+	}
+	return pos
+}
