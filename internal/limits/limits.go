@@ -41,6 +41,8 @@ const (
 	Nesting = 10_000
 	// BadDocuments is how many parts of one record are refused singly; the rest then goes as one.
 	BadDocuments = 1000
+	// ParsedFields bounds the pairs or columns in one text, each of which takes memory while it is parsed.
+	ParsedFields = 10_000
 	// LookupCSV bounds one CSV file, and LookupFiles all the files of a pipeline's lookups. Lambda takes
 	// 250 MiB with the binary. LookupMemory bounds their rows on the heap.
 	LookupCSV    = 16 << 20

@@ -75,22 +75,29 @@ func (t Time) Std() time.Time { return time.UnixMicro(int64(t)).UTC() }
 
 // AppendJSON appends t as a line has it: a string in UTC with six decimals.
 func (t Time) AppendJSON(dst []byte) []byte {
-	// The RFC 3339 layout has a fast path that a layout with fixed decimals lacks.
-	dst = t.Std().AppendFormat(append(dst, '"'), time.RFC3339)
-	return append(t.appendFraction(dst[:len(dst)-1]), 'Z', '"')
+	// Every line has a time, and this is quicker than a layout.
+	year, month, day := t.Std().Date()
+	second, micros := int(t/1e6%86400), int(t%1e6)
+	dst = appendPair(appendPair(append(dst, '"'), year/100), year%100)
+	dst = appendPair(append(dst, '-'), int(month))
+	dst = appendPair(append(dst, '-'), day)
+	dst = appendPair(append(dst, 'T'), second/3600)
+	dst = appendPair(append(dst, ':'), second/60%60)
+	dst = appendPair(append(dst, ':'), second%60)
+	return append(appendFraction(dst, micros), 'Z', '"')
 }
 
 // AppendSeconds appends t as a JSON number of epoch seconds.
 func (t Time) AppendSeconds(dst []byte) []byte {
-	return t.appendFraction(strconv.AppendInt(dst, int64(t/1e6), 10))
+	return appendFraction(strconv.AppendInt(dst, int64(t/1e6), 10), int(t%1e6))
 }
 
-func (t Time) appendFraction(dst []byte) []byte {
-	point := len(dst)
-	dst = strconv.AppendInt(dst, int64(1e6+t%1e6), 10)
-	dst[point] = '.'
-	return dst
+func appendFraction(dst []byte, micros int) []byte {
+	return appendPair(appendPair(appendPair(append(dst, '.'), micros/1e4), micros/100%100), micros%100)
 }
+
+// appendPair appends a number below 100 as two digits.
+func appendPair(dst []byte, n int) []byte { return append(dst, '0'+byte(n/10), '0'+byte(n%10)) }
 
 // MarshalJSON writes t as a line has it.
 func (t Time) MarshalJSON() ([]byte, error) { return t.AppendJSON(nil), nil }

@@ -65,6 +65,10 @@ func TestNoRecordOutgrowsTheFunctionsMemory(t *testing.T) {
 		return config.Chain{Steps: []config.Step{config.JQ(expression)}, RunStepsIn: config.InForwarder}
 	}
 	redacting := config.Chain{Redact: config.Redact{Hash: []config.Path{"a"}, Patterns: []config.Pattern{config.Email}}}
+	parsing := func(field config.Path, format config.Format, names ...string) config.Chain {
+		rule := config.Parser{Field: field, Format: config.Formats{format}, Names: names}
+		return config.Chain{Parse: []config.Parser{rule}, Payload: map[bool]config.Payload{true: config.Text}[field == ""]}
+	}
 	children := func(count, size int) string {
 		return string(sample.Aggregate(slices.Repeat([]string{zipped(`"` + strings.Repeat("x", size) + `"`)}, count)...))
 	}
@@ -83,6 +87,9 @@ func TestNoRecordOutgrowsTheFunctionsMemory(t *testing.T) {
 		"a list to hash":     {redacting, zipped(`{"a":[` + strings.Repeat("1,", 8_000_000) + `1]}`), "limit of 16 MiB"},
 		"a list of matches":  {redacting, zipped(`"` + strings.Repeat(`a@b.cd\n`, 2_000_000) + `"`), "limit of 16 MiB"},
 		"many small values":  {jq("length"), zipped(`{"a":[` + strings.Repeat(`{"b":1},`, 2_000_000) + `1]}`), "values"},
+		"many pairs":         {parsing("", "logfmt"), zipped("b=1" + strings.Repeat(" a", 8_000_000)), "limit of 10000 fields"},
+		"many columns":       {parsing("", "csv", "a"), zipped(strings.Repeat(",", 16_000_000)), "limit of 10000 fields"},
+		"a list to parse":    {parsing("a", "csv", strings.Repeat("n", 500)), zipped(`{"a":[` + strings.Repeat(`"1",`, 4_000_000) + `1]}`), "limit of 16 MiB"},
 		"a hungry step":      {jq("[range(1e9) | {a: [.]}]"), `{}`, "limit of"},
 		"a string to decode": {jq(".value | fromjson"), zipped(`"[` + strings.Repeat("[],", 4_600_000) + `1]"`), "limit of"},
 	} {

@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/tailrace-dev/tailrace/internal/limits"
 )
 
 var notInName = regexp.MustCompile(`[^a-z0-9]+`)
@@ -40,7 +42,7 @@ func newLayout(s Spec, standard, numbers string) (layout, error) {
 // isNamedBy reports whether a header lists exactly these columns.
 func (l layout) isNamedBy(header []byte) bool {
 	same := func(written, name string) bool { return snakeCase(written) == name }
-	return slices.EqualFunc(strings.Fields(string(header)), l.names, same)
+	return len(header) < limits.ParsedFields && slices.EqualFunc(strings.Fields(string(header)), l.names, same)
 }
 
 // columnOrDash writes a value, unless it is absent.

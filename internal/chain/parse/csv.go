@@ -9,6 +9,8 @@ import (
 	"io"
 	"slices"
 	"strings"
+
+	"github.com/tailrace-dev/tailrace/internal/limits"
 )
 
 // csvRow reads one row of RFC 4180, whose columns the rule names.
@@ -39,6 +41,9 @@ func newCSV(s Spec) (format, error) {
 var errCSVQuotes = errors.New("a quote is not closed, or stands inside a value that is not in quotes")
 
 func (c *csvRow) read(text []byte) ([]string, error) {
+	if len(text) > limits.ParsedFields && bytes.Count(text, []byte(",")) >= limits.ParsedFields {
+		return nil, errFields
+	}
 	c.text.Reset(text)
 	c.buffered.Reset(&c.text)
 	values, err := c.reader.Read()

@@ -50,7 +50,7 @@ func (l *lambda) parse(o *object, text []byte) {
 
 func (l *lambda) platform(o *object, kind, text []byte) {
 	o.pairs.reset()
-	o.pairs.add([]byte("type"), rawjson.AppendString(o.pairs.values, kind))
+	o.addPair([]byte("type"), rawjson.AppendString(o.pairs.values, kind))
 	if string(kind) == "START" { // the one line that parts its pairs by a space
 		text = bytes.Replace(text, []byte(" Version: "), []byte("\tVersion: "), 1)
 	}
@@ -64,7 +64,7 @@ func (l *lambda) platform(o *object, kind, text []byte) {
 			o.fail(errPlatform)
 			return
 		}
-		o.pairs.add(name, appendMeasure(o.pairs.values, value))
+		o.addPair(name, appendMeasure(o.pairs.values, value))
 	}
 	if len(o.pairs.all) == 1 {
 		o.fail(errPlatform)

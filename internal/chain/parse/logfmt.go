@@ -40,7 +40,7 @@ func (l logfmt) parse(o *object, text []byte) {
 		}
 		var hasValue bool
 		if text, hasValue = bytes.CutPrefix(rest, []byte("=")); !hasValue {
-			o.pairs.add(key, append(o.pairs.values, "true"...))
+			o.addPair(key, append(o.pairs.values, "true"...))
 			continue
 		}
 		assigned = true
@@ -58,13 +58,13 @@ func (l logfmt) parse(o *object, text []byte) {
 func (l logfmt) add(o *object, key, value []byte) {
 	switch {
 	case !slices.Contains(l.numbers, string(key)):
-		o.pairs.add(key, rawjson.AppendString(o.pairs.values, value))
+		o.addPair(key, rawjson.AppendString(o.pairs.values, value))
 	case len(value) > 0:
 		values, ok := appendNumber(o.pairs.values, value)
 		if !ok {
 			o.fail(fmt.Errorf("%q is not a number", key))
 		}
-		o.pairs.add(key, values)
+		o.addPair(key, values)
 	}
 }
 

@@ -2,8 +2,10 @@ package parse
 
 import (
 	"bytes"
+	"fmt"
 	"slices"
 
+	"github.com/tailrace-dev/tailrace/internal/limits"
 	"github.com/tailrace-dev/tailrace/internal/rawjson"
 )
 
@@ -30,8 +32,15 @@ func (p *pairs) reset() {
 	p.values = p.values[:0]
 }
 
-// add takes values, which must be p.values with one more appended.
-func (p *pairs) add(name, values []byte) {
+var errFields = fmt.Errorf("it has more than the limit of %d fields", limits.ParsedFields)
+
+// addPair takes values, which must be those of the pairs so far with one more appended.
+func (o *object) addPair(name, values []byte) {
+	p := &o.pairs
+	if len(p.all) == limits.ParsedFields {
+		o.fail(errFields)
+		return
+	}
 	p.all = append(p.all, pair{name: name, start: len(p.values), end: len(values)})
 	p.values = values
 }

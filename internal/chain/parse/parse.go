@@ -11,6 +11,7 @@ import (
 
 	"github.com/tailrace-dev/tailrace/internal/chain/payload"
 	"github.com/tailrace-dev/tailrace/internal/chain/redact"
+	"github.com/tailrace-dev/tailrace/internal/limits"
 	"github.com/tailrace-dev/tailrace/internal/line"
 	"github.com/tailrace-dev/tailrace/internal/rawjson"
 	"github.com/tailrace-dev/tailrace/internal/record"
@@ -53,9 +54,9 @@ type Parser struct {
 	// ofLines are the rules without a field, and ofFields the others.
 	ofLines, ofFields []*rule
 	object            object
-	// line holds what a line became, and between a value from one rule to the next.
-	line    []byte
-	between [2][]byte
+	// line holds what a line became, text a field's text, and between a value from one rule to the next.
+	line, text []byte
+	between    [2][]byte
 }
 
 type rule struct {
@@ -149,10 +150,13 @@ func (p *Parser) appendValue(dst []byte, r *rule, value []byte) ([]byte, error) 
 	if !rawjson.IsString(value) {
 		return append(dst, value...), nil
 	}
-	text, err := rawjson.ExactText(value)
-	if err == nil {
+	if len(dst) > limits.Line { // a list of short texts can grow many times over
+		return dst, rawjson.ErrSize
+	}
+	var err error
+	if p.text, err = rawjson.AppendExactText(p.text[:0], value); err == nil {
 		var fits bool
-		if dst, fits = p.appendText(dst, r, payload.TrimLineEnd(text)); fits {
+		if dst, fits = p.appendText(dst, r, payload.TrimLineEnd(p.text)); fits {
 			return dst, nil
 		}
 	}

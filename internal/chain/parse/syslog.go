@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/tailrace-dev/tailrace/internal/clock"
 	"github.com/tailrace-dev/tailrace/internal/rawjson"
 )
 
@@ -124,7 +125,7 @@ func (o *object) parameters(text []byte) []byte {
 			o.fail(errData)
 			return nil
 		}
-		o.pairs.add(name, rawjson.AppendString(o.pairs.values, o.unescape(value, dataEscapes)))
+		o.addPair(name, rawjson.AppendString(o.pairs.values, o.unescape(value, dataEscapes)))
 		text = rest
 	}
 	text, closed := bytes.CutPrefix(text, []byte("]"))
@@ -194,19 +195,19 @@ func (o *object) cutOldTime(text []byte) (_ time.Time, rest []byte, ok bool) {
 		return moment, rest, ok
 	}
 	day, rest := cutWord(bytes.TrimPrefix(rest, []byte(" ")))
-	clock, rest := cutWord(rest)
+	timeOfDay, rest := cutWord(rest)
 	if len(day) > 2 {
 		return time.Time{}, nil, false
 	}
 	arrival := o.parser.Arrival.Std()
 	if o.parser.Arrival == 0 {
-		arrival = time.Now().UTC()
+		arrival = clock.Now().UTC()
 	}
 	latest := arrival.Add(clockLead)
 	year := latest.Year()
-	moment, ok := dateAt(year, month, digits(day), clock)
+	moment, ok := dateAt(year, month, digits(day), timeOfDay)
 	if !ok || moment.After(latest) {
-		moment, ok = dateAt(year-1, month, digits(day), clock)
+		moment, ok = dateAt(year-1, month, digits(day), timeOfDay)
 	}
 	return moment, rest, ok
 }

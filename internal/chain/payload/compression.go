@@ -17,6 +17,11 @@ var errExpanded = fmt.Errorf("the record expands past the limit of %d MiB", limi
 
 const mostLayers = 4
 
+var compressions = [...]struct{ name, magic string }{
+	{"gzip", "\x1f\x8b"}, {"zstd", "\x28\xb5\x2f\xfd"}, {"snappy", "\xff\x06\x00\x00sNaPpY"},
+	{"lz4", "\x04\x22\x4d\x18"}, {"xz", "\xfd7zXZ"}, {"zip", "PK\x03\x04"},
+}
+
 // compressionOf names the compression that data is in, or returns "".
 func compressionOf(data []byte) string {
 	if len(data) < 2 || data[0] == '{' {
@@ -26,11 +31,8 @@ func compressionOf(data []byte) string {
 	if data[0]&0x8f == 8 && (int(data[0])<<8|int(data[1]))%31 == 0 && !utf8.Valid(data) {
 		return "zlib"
 	}
-	for _, known := range [...]struct{ name, magic string }{
-		{"gzip", "\x1f\x8b"}, {"zstd", "\x28\xb5\x2f\xfd"}, {"snappy", "\xff\x06\x00\x00sNaPpY"},
-		{"lz4", "\x04\x22\x4d\x18"}, {"xz", "\xfd7zXZ"}, {"zip", "PK\x03\x04"},
-	} {
-		if len(data) >= len(known.magic) && string(data[:len(known.magic)]) == known.magic {
+	for i := range compressions {
+		if known := &compressions[i]; data[0] == known.magic[0] && bytes.HasPrefix(data, []byte(known.magic)) {
 			return known.name
 		}
 	}
