@@ -39,10 +39,10 @@ type emptyFlag struct {
 }
 
 type backfillCommand struct {
-	exportFlags `embed:""`
-	Fresh       bool `help:"Export the table again, instead of resuming the last export."`
-	emptyFlag   `embed:""`
-	stackFlags  `embed:""`
+	exportFlags   `embed:""`
+	Fresh         bool `help:"Export the table again, instead of resuming the last export."`
+	emptyFlag     `embed:""`
+	deployedFlags `embed:""`
 }
 
 func (c *backfillCommand) Run(ctx context.Context) error {

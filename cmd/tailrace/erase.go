@@ -17,7 +17,6 @@ type eraseCommand struct {
 	Selectors  []string `arg:"" name:"path=value" sep:"none" help:"The person, by clear values, such as email=ann@example.com. One path twice means either value, and different paths must all match."`
 	Yes        bool     `help:"Remove what is found, for good. Default: only count it."`
 	Deleted    bool     `help:"The items are gone from the table, although their deletes never reached the lake."`
-	stackFlags `embed:""`
 	localFlags `embed:""`
 }
 

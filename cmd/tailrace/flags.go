@@ -1,16 +1,11 @@
 package main
 
 import (
-	"cmp"
-	"context"
 	"errors"
 	"fmt"
 
-	awsconfig "github.com/aws/aws-sdk-go-v2/config"
-
 	"github.com/tailrace-dev/tailrace/constructs/config"
 	"github.com/tailrace-dev/tailrace/internal/input"
-	"github.com/tailrace-dev/tailrace/internal/ops/deployed"
 	"github.com/tailrace-dev/tailrace/internal/project"
 )
 
@@ -48,20 +43,4 @@ type tableFlag struct {
 func (f tableFlag) reader(chain config.Chain) (*input.Reader, error) {
 	reader := input.NewReader(chain)
 	return reader, reader.ForTable(f.Table)
-}
-
-type stackFlags struct {
-	Stack    string `placeholder:"NAME" help:"The deployed stack, in the account and Region of your AWS settings. Default: Tailrace."`
-	Pipeline string `placeholder:"ID" help:"The pipeline, where there are several."`
-}
-
-func (f stackFlags) find(ctx context.Context) (*deployed.Pipeline, error) {
-	settings, err := awsconfig.LoadDefaultConfig(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if settings.Region == "" {
-		return nil, errors.New("no AWS Region is set; set AWS_REGION or AWS_PROFILE")
-	}
-	return deployed.Find(ctx, settings, cmp.Or(f.Stack, "Tailrace"), f.Pipeline)
 }

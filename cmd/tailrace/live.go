@@ -66,7 +66,7 @@ func (c *previewCommand) liveStream(ctx context.Context, settings *config.Config
 	if stream.Source != "" && c.Stack == "" {
 		return stream, nil
 	}
-	pipeline, err := c.find(ctx)
+	pipeline, err := c.findFor(ctx, settings)
 	if err != nil {
 		return stream, err
 	}

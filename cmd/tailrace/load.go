@@ -12,7 +12,6 @@ import (
 
 type loadCommand struct {
 	Since      time.Time `format:"2006-01-02" placeholder:"YYYY-MM-DD" help:"Load only what arrived on or after this day."`
-	stackFlags `embed:""`
 	localFlags `embed:""`
 }
 

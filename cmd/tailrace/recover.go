@@ -18,7 +18,6 @@ type recoverCommand struct {
 	Shard      string   `placeholder:"ID" help:"The shard that aws kinesis get-records read, which its output does not say."`
 	DryRun     bool     `help:"Say what would become of the records, and deliver nothing."`
 	tableFlag  `embed:""`
-	stackFlags `embed:""`
 	localFlags `embed:""`
 }
 

@@ -71,17 +71,17 @@ func checkRecipeFile(dir string) error {
 	return nil
 }
 
-// localFlags aims a command at a run's folder instead of a deployed stack.
+// localFlags aims a command at a deployed stack, or at a run's folder instead.
 type localFlags struct {
-	Local    string `placeholder:"DIR" help:"Work on the folder that tailrace run wrote."`
-	Config   string `short:"c" placeholder:"FILE" help:"With --local, another config than the run's, which is read afresh."`
-	Postgres string `placeholder:"URL" help:"With --local, the database to load into. Default: the run's, without its password."`
+	deployedFlags `embed:""`
+	Local         string `placeholder:"DIR" help:"Work on the folder that tailrace run wrote, under the run's config or that of --config."`
+	Postgres      string `placeholder:"URL" help:"With --local, the database to load into. Default: the run's, without its password."`
 }
 
 // check refuses the flags that would be ignored.
 func (f localFlags) check() error {
-	if f.Local == "" && (f.Config != "" || f.Postgres != "") {
-		return errors.New("--config and --postgres go with --local; a deployed pipeline keeps its own")
+	if f.Local == "" && f.Postgres != "" {
+		return errors.New("--postgres goes with --local; a deployed pipeline keeps its own")
 	}
 	return nil
 }

@@ -13,7 +13,6 @@ import (
 
 type replayCommand struct {
 	DryRun     bool `help:"List what is waiting and what would become of it, and change nothing."`
-	stackFlags `embed:""`
 	localFlags `embed:""`
 }
 

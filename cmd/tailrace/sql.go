@@ -35,7 +35,7 @@ func (c *sqlCommand) Run() error {
 		fmt.Printf("-- Athena\n\n%s\n", sql.AthenaScript(location, layout, sql.AthenaViews(layout, columns)))
 	}
 	if wanted(config.OnPostgres, settings.Postgres != nil) {
-		schema := cmp.Or(settings.Postgres, &config.Postgres{}).Schema
+		schema := settings.PostgresSchema()
 		fmt.Printf("-- PostgreSQL\n\n%s",
 			sql.NewPostgres(schema, settings.Chain(), columns, settings.Entities).Script())
 	}

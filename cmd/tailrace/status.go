@@ -17,8 +17,8 @@ import (
 )
 
 type statusCommand struct {
-	JSON       bool `help:"Print the result as JSON."`
-	stackFlags `embed:""`
+	JSON          bool `help:"Print the result as JSON."`
+	deployedFlags `embed:""`
 }
 
 func (c *statusCommand) Run(ctx context.Context) error {

@@ -19,7 +19,6 @@ type verifyCommand struct {
 	Exports     []string `arg:"" optional:"" name:"export" help:"With --local, the folder of a whole export of each table."`
 	exportFlags `embed:""`
 	JSON        bool `help:"Print the result as JSON."`
-	stackFlags  `embed:""`
 	localFlags  `embed:""`
 }
 

@@ -17,6 +17,7 @@ import (
 	"github.com/aws/constructs-go/constructs/v10"
 	"github.com/aws/jsii-runtime-go"
 
+	"github.com/tailrace-dev/tailrace/constructs/hosting"
 	"github.com/tailrace-dev/tailrace/constructs/internal/check"
 	"github.com/tailrace-dev/tailrace/constructs/internal/rule"
 	"github.com/tailrace-dev/tailrace/constructs/lake"
@@ -39,6 +40,8 @@ type Props struct {
 	ResultsBucket awss3.IBucket
 	// Architecture defaults to arm64, or in a pipeline to that of its other functions.
 	Architecture awslambda.Architecture
+	// Hosting is the function's VPC, environment variables and log retention. A pipeline gives its own.
+	Hosting hosting.Props
 }
 
 // Athena is a database over one lake.
@@ -87,7 +90,7 @@ func New(scope constructs.Construct, id string, props *Props) *Athena {
 	views := a.addViews()
 	a.addWorkGroup(unique, check.Range(a, "ScanLimit", check.Mebibytes(p.ScanLimit, 100<<10), limits.Scan))
 	a.addMergeWorkGroup(unique + "_merges")
-	a.addTables(views, p.Architecture)
+	a.addTables(views, p)
 	return a
 }
 

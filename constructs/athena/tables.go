@@ -25,10 +25,10 @@ func (a *Athena) TablesURL() *string {
 	return jsii.String("s3://" + *a.View.Lake.Bucket.BucketName() + "/" + a.View.Lake.Prefix + a.folder())
 }
 
-func (a *Athena) addTables(views []sql.View, architecture awslambda.Architecture) {
+func (a *Athena) addTables(views []sql.View, p Props) {
 	a.View.Lake.Reserve(a.folder())
 	settings := wiring.TableSettings{Layout: a.layout, Views: views, KeepDays: a.keepDays()}
-	a.addFunction(settings, architecture)
+	a.addFunction(settings, p)
 	a.addFirstSweep(settings)
 	fed := feed.New(a, feed.Props{
 		Lake:        a.View.Lake,
@@ -56,9 +56,10 @@ func (a *Athena) keepDays() int {
 	return int(*expiry.ToDays(nil))
 }
 
-func (a *Athena) addFunction(settings wiring.TableSettings, architecture awslambda.Architecture) {
-	a.Function = golambda.New(a, wiring.Settings{Role: wiring.Tables, Tables: settings}, awslambda.FunctionProps{
-		Architecture:         architecture,
+func (a *Athena) addFunction(tables wiring.TableSettings, p Props) {
+	settings := wiring.Settings{Role: wiring.Tables, Tables: tables}
+	a.Function = golambda.New(a, settings, p.Hosting, awslambda.FunctionProps{
+		Architecture:         p.Architecture,
 		MemorySize:           jsii.Number(wiring.TablesMemoryMiB),
 		EphemeralStorageSize: awscdk.Size_Mebibytes(jsii.Number(wiring.TablesStorageMiB)),
 		Timeout:              awscdk.Duration_Seconds(jsii.Number(wiring.TablesTimeout.Seconds())),
@@ -70,7 +71,7 @@ func (a *Athena) addFunction(settings wiring.TableSettings, architecture awslamb
 	})
 	a.grantWriter(a.Function)
 	// CloudFormation could not make a view that the function had made first.
-	for _, view := range settings.Views {
+	for _, view := range tables.Views {
 		a.Function.Node().DefaultChild().Node().AddDependency(a.Views[view.Name])
 	}
 }

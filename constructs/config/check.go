@@ -12,6 +12,7 @@ import (
 func (c *Config) Check() Problems {
 	chain := c.Chain()
 	p := chain.Check()
+	c.checkEnvironment(&p)
 	c.checkSource(&p)
 	if c.Source.hasLogGroups() {
 		p = append(p, chain.CheckLogEvents()...)
@@ -44,7 +45,7 @@ const (
 )
 
 var arnParts = strings.NewReplacer("REGION", `[a-z0-9-]+`, "ACCOUNT", `\d{12}`, "NAME", `\S+`,
-	"SUFFIX", `[A-Za-z0-9]{6}`)
+	"SUFFIX", `[A-Za-z0-9]{6}`, "OWNER", `(\d{12}|aws)`)
 
 func (p *Problems) checkARN(at, arn, form string) {
 	if arn != "" && !regexp.MustCompile(`^arn:aws[a-z-]*:`+arnParts.Replace(form)+`$`).MatchString(arn) {

@@ -6,6 +6,13 @@ import "cmp"
 
 // Config is a pipeline.yaml. The zero value is the default pipeline.
 type Config struct {
+	// Stack names the CloudFormation stack, for cdk deploy and for the tailrace command. Default: Tailrace.
+	Stack string `yaml:"stack"`
+	// Tags go on every resource that takes tags. Default: none.
+	Tags map[string]string `yaml:"tags"`
+	// PermissionsBoundaryARN is a managed policy that bounds every role. Default: none.
+	PermissionsBoundaryARN string `yaml:"permissionsBoundaryArn"`
+
 	// Source is where records come from. Default: a new table keyed by pk and sk.
 	Source Source `yaml:"source"`
 	// Parse turns text into JSON, in order, before redaction.
@@ -42,6 +49,8 @@ type Config struct {
 	HashSecretARN string `yaml:"hashSecretArn"`
 	// AlarmTopicARN is the SNS topic that alarms go to. Default: a new topic.
 	AlarmTopicARN string `yaml:"alarmTopicArn"`
+	// AlarmEmails are addresses that hear of alarms, once each has confirmed it. Default: none.
+	AlarmEmails []string `yaml:"alarmEmails"`
 	// Tuning trades delay against cost.
 	Tuning Tuning `yaml:"tuning"`
 }

@@ -37,7 +37,8 @@ type Postgres struct {
 	Port int `yaml:"port"`
 	// Database defaults to the secret's dbname, or else postgres.
 	Database string `yaml:"database"`
-	// Schema holds the table and the view. Give each pipeline its own. Default: public.
+	// Schema holds the table and the view. Give each pipeline its own. Default: public in the stack
+	// Tailrace, and in any other a name made from the stack's, such as tailrace_shop_prod.
 	Schema string `yaml:"schema"`
 	// CAFile is a file of certificate authorities to trust as well, such as RDS's bundle for a newer Region.
 	CAFile string `yaml:"caFile"`
@@ -64,7 +65,7 @@ func (c *Config) checkReaders(p *Problems) {
 		p.checkARN("postgres.secretArn", db.SecretARN, secretARN)
 		p.checkARN("postgres.kmsKeyArn", db.KMSKeyARN, keyARN)
 		p.inRange("postgres.port", db.Port, limits.Port)
-		p.note("postgres.schema", rule.SchemaName(db.Schema))
+		p.note("postgres.schema", rule.SchemaName(c.PostgresSchema()))
 		if len(db.RouteTableIDs) > len(db.SubnetIDs) {
 			p.Addf("postgres.routeTableIds", "are more than the subnets; give only the subnets' own route tables")
 		}

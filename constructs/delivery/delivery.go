@@ -39,6 +39,8 @@ type Props struct {
 	Splunk *Splunk
 	// Key encrypts the stream, and a new lake. Default: keys that AWS manages.
 	Key awskms.IKey
+	// LogRetention is how long Firehose's error logs are kept. Default: one month.
+	LogRetention awslogs.RetentionDays
 	Buffering
 }
 
@@ -81,7 +83,8 @@ func New(scope constructs.Construct, id string, props *Props) *Delivery {
 	d.Lake.GrantDelivery(d.Role, true)
 	if d.Splunk != nil && (d.Transform != nil || !d.toSplunk()) {
 		d.Events = newDelivery(d, "Events", Props{
-			Lake: d.Lake, Splunk: d.Splunk, Key: p.Key, Buffering: Buffering{ThroughputHint: p.ThroughputHint},
+			Lake: d.Lake, Splunk: d.Splunk, Key: p.Key, LogRetention: p.LogRetention,
+			Buffering: Buffering{ThroughputHint: p.ThroughputHint},
 		})
 		d.Lake.GrantDelivery(d.Events.Role, false)
 		// A change of config can take all of this out, and the stream cannot drain without its role.
@@ -97,7 +100,7 @@ func newDelivery(scope constructs.Construct, id string, p Props) *Delivery {
 	d := &Delivery{Lake: p.Lake, Transform: p.Transform, Splunk: p.Splunk, destination: p.Destination, Key: p.Key}
 	constructs.NewConstruct_Override(d, scope, &id)
 	d.fillDefaults(p)
-	d.LogGroup = golambda.NewLogGroup(d)
+	d.LogGroup = golambda.NewLogGroup(d, p.LogRetention)
 	d.Role = awsiam.NewRole(d, jsii.String("Role"), &awsiam.RoleProps{
 		AssumedBy: awsiam.NewServicePrincipal(jsii.String("firehose.amazonaws.com"), nil),
 	})

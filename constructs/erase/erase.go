@@ -41,7 +41,8 @@ func New(scope constructs.Construct, id string, props *Props) *Erase {
 	if p.Lake.Prefix != "" {
 		environment[wiring.EnvLakePrefix] = &p.Lake.Prefix
 	}
-	e.Function = golambda.New(e, wiring.Settings{Role: wiring.Erase, Chain: p.Chain}, awslambda.FunctionProps{
+	settings := wiring.Settings{Role: wiring.Erase, Chain: p.Chain}
+	e.Function = golambda.New(e, settings, p.Hosting, awslambda.FunctionProps{
 		Architecture: p.Architecture,
 		MemorySize:   jsii.Number(1769), // one whole CPU
 		// It holds an object and its replacement.

@@ -60,7 +60,9 @@ func New(scope constructs.Construct, id string, props *Props) *Forward {
 	}
 	shared := f.sharedProps(p.Props, describe).WithDefaults(f)
 	if f.Delivery == nil {
-		f.Delivery = delivery.New(f, "Delivery", &delivery.Props{Lake: shared.Lake, Key: p.Key})
+		f.Delivery = delivery.New(f, "Delivery", &delivery.Props{
+			Lake: shared.Lake, Key: p.Key, LogRetention: p.Hosting.LogRetention,
+		})
 	}
 	f.Function = function.New(f, wiring.Forward, shared)
 	f.Delivery.Connect(f.Function)

@@ -13,6 +13,7 @@ import (
 	"github.com/aws/jsii-runtime-go"
 
 	"github.com/tailrace-dev/tailrace/constructs/config"
+	"github.com/tailrace-dev/tailrace/constructs/hosting"
 	"github.com/tailrace-dev/tailrace/constructs/internal/check"
 	"github.com/tailrace-dev/tailrace/constructs/internal/golambda"
 	"github.com/tailrace-dev/tailrace/constructs/internal/grant"
@@ -39,6 +40,8 @@ type Props struct {
 	Architecture awslambda.Architecture
 	// Memory is 256 MiB to 10 GiB. Default: 512 MiB, or for backfill 1,769 MiB, which is one whole CPU.
 	Memory awscdk.Size
+	// Hosting is a VPC, environment variables and the logs' retention. Default: none, none and a month.
+	Hosting hosting.Props
 }
 
 // WithDefaults checks the props, and makes in scope whatever they leave out.
@@ -105,12 +108,13 @@ func New(stage constructs.Construct, job Job, p Props) *Function {
 		environment[wiring.EnvLakePrefix] = &p.Lake.Prefix
 	}
 	settings := wiring.Settings{Role: job, Chain: p.Chain}
-	f := &Function{Props: p, Job: job, stage: stage, Lambda: golambda.New(stage, settings, awslambda.FunctionProps{
+	f := &Function{Props: p, Job: job, stage: stage}
+	f.Lambda = golambda.New(stage, settings, p.Hosting, awslambda.FunctionProps{
 		Architecture: p.Architecture,
 		MemorySize:   jsii.Number(check.Mebibytes(p.Memory, memory)),
 		Timeout:      awscdk.Duration_Seconds(&timeout),
 		Environment:  &environment,
-	})}
+	})
 	p.Quarantine.GrantWrite(f.Lambda)
 	if p.Chain.ToLake() {
 		p.Lake.GrantWrite(f.Lambda)

@@ -68,7 +68,8 @@ func (g *Guard) addFunction(p function.Props) {
 	if p.Lake.Prefix != "" {
 		environment[wiring.EnvLakePrefix] = &p.Lake.Prefix
 	}
-	g.Function = golambda.New(g, wiring.Settings{Role: wiring.Guard, Chain: p.Chain}, awslambda.FunctionProps{
+	settings := wiring.Settings{Role: wiring.Guard, Chain: p.Chain}
+	g.Function = golambda.New(g, settings, p.Hosting, awslambda.FunctionProps{
 		Architecture: p.Architecture,
 		MemorySize:   jsii.Number(1769), // one whole CPU, for when it has to read the lake
 		Timeout:      awscdk.Duration_Minutes(jsii.Number(timeoutMinutes)),

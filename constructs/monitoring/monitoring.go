@@ -2,14 +2,10 @@
 package monitoring
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
 
-	"github.com/aws/aws-cdk-go/awscdk/v2"
 	cloudwatch "github.com/aws/aws-cdk-go/awscdk/v2/awscloudwatch"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awscloudwatchactions"
-	"github.com/aws/aws-cdk-go/awscdk/v2/awsiam"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awssns"
 	"github.com/aws/constructs-go/constructs/v10"
 	"github.com/aws/jsii-runtime-go"
@@ -35,6 +31,8 @@ type Props struct {
 	// Topic receives the alarms. CloudWatch cannot publish to a topic under the key aws/sns.
 	// Default: a new topic, TLS-only and not encrypted; an alarm holds nothing from a record.
 	Topic awssns.ITopic
+	// Emails are subscribed to the new topic. Each address must confirm a message from SNS. Default: none.
+	Emails []string
 }
 
 // Monitoring is the alarms, their topic and a dashboard.
@@ -55,8 +53,9 @@ func New(scope constructs.Construct, id string, props *Props) *Monitoring {
 	constructs.NewConstruct_Override(m, scope, &id)
 	if m.Topic == nil {
 		m.Topic = m.newTopic()
+		m.subscribe(p.Emails)
 	} else {
-		m.checkTopic()
+		m.checkTopic(p.Emails)
 	}
 
 	var functions []*function.Function
@@ -90,28 +89,6 @@ func (m *Monitoring) AddAlarmAction(action cloudwatch.IAlarmAction) {
 	for _, alarm := range m.Alarms {
 		alarm.AddAlarmAction(action)
 	}
-}
-
-func (m *Monitoring) checkTopic() {
-	topic, _ := check.Properties[struct{ KmsMasterKeyID json.RawMessage }](m.Topic)
-	if bytes.Contains(topic.KmsMasterKeyID, []byte("alias/aws/sns")) {
-		check.Failf(m, "Topic",
-			"CloudWatch cannot publish to a topic under the key aws/sns; use a customer key that allows it, or none")
-	}
-}
-
-func (m *Monitoring) newTopic() awssns.Topic {
-	topic := awssns.NewTopic(m, jsii.String("Topic"), &awssns.TopicProps{EnforceSSL: jsii.Bool(true)})
-	// The TLS rule replaces the topic's default policy, which is what lets CloudWatch in.
-	topic.AddToResourcePolicy(awsiam.NewPolicyStatement(&awsiam.PolicyStatementProps{
-		Principals: &[]awsiam.IPrincipal{awsiam.NewServicePrincipal(jsii.String("cloudwatch.amazonaws.com"), nil)},
-		Actions:    jsii.Strings("sns:Publish"),
-		Resources:  &[]*string{topic.TopicArn()},
-		Conditions: &map[string]any{
-			"StringEquals": map[string]*string{"aws:SourceAccount": awscdk.Stack_Of(m).Account()},
-		},
-	}))
-	return topic
 }
 
 // alarm fires when its metric reaches the threshold in that many periods, of five minutes unless the

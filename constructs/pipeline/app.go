@@ -16,7 +16,7 @@ import (
 )
 
 // LoadProps reads a config file. Another is read instead only if the command line chose one, with
-// cdk -c config=FILE or tailrace run --config FILE.
+// cdk -c config=FILE or tailrace run --config FILE. It refuses a file that is for another stack.
 func LoadProps(scope constructs.Construct, file string) (*Props, error) {
 	file, err := chooseFile(scope, file)
 	if err != nil {
@@ -24,6 +24,9 @@ func LoadProps(scope constructs.Construct, file string) (*Props, error) {
 	}
 	c, err := config.Load(file)
 	if err != nil {
+		return nil, err
+	}
+	if err := checkStack(awscdk.Stack_Of(scope), file, c); err != nil {
 		return nil, err
 	}
 	id := "Existing"

@@ -7,6 +7,7 @@ import (
 
 	"github.com/aws/aws-cdk-go/awscdk/v2"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awsdynamodb"
+	"github.com/aws/aws-cdk-go/awscdk/v2/awsiam"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awskinesis"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awskms"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awslambda"
@@ -34,6 +35,9 @@ func PropsFrom(scope constructs.Construct, id string, c *config.Config) *Props {
 		Key:    im.key("Key", c.KMSKeyARN),
 		Memory: given(awscdk.Size_Mebibytes, c.Tuning.MemoryMB),
 	}
+	p.Tags = c.Tags
+	p.PermissionsBoundary = im.boundary(c.PermissionsBoundaryARN)
+	p.AlarmEmails = c.AlarmEmails
 	p.BatchSize = c.Tuning.BatchSize
 	p.BatchWindow = given(awscdk.Duration_Seconds, c.Tuning.BatchWindowSeconds)
 	p.Buffering = delivery.Buffering{
@@ -89,7 +93,7 @@ func PropsFrom(scope constructs.Construct, id string, c *config.Config) *Props {
 		}
 	}
 	if c.Postgres != nil {
-		p.Postgres = im.database(c.Postgres)
+		p.Postgres = im.database(c.Postgres, c.PostgresSchema())
 	}
 	if c.QuickSight != nil {
 		p.QuickSight = &quicksight.Props{PrincipalArn: c.QuickSight.PrincipalARN, Over: c.QuickSight.Over}
@@ -112,6 +116,13 @@ func (im importer) key(id, arn string) awskms.IKey {
 		return nil
 	}
 	return awskms.Key_FromKeyArn(im.scope, &id, &arn)
+}
+
+func (im importer) boundary(arn string) awsiam.IManagedPolicy {
+	if arn == "" {
+		return nil
+	}
+	return awsiam.ManagedPolicy_FromManagedPolicyArn(im.scope, jsii.String("PermissionsBoundary"), &arn)
 }
 
 func (im importer) secret(id, arn, keyARN string) awssecretsmanager.ISecret {

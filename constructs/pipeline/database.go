@@ -8,7 +8,7 @@ import (
 	"github.com/tailrace-dev/tailrace/constructs/postgres"
 )
 
-func (im importer) database(c *config.Postgres) *postgres.Database {
+func (im importer) database(c *config.Postgres, schema string) *postgres.Database {
 	// CDK wants to know each subnet's zone and route table, but only the endpoints use either.
 	var subnets []awsec2.ISubnet
 	for i, id := range c.SubnetIDs {
@@ -33,7 +33,7 @@ func (im importer) database(c *config.Postgres) *postgres.Database {
 		Host:      c.Host,
 		Port:      c.Port,
 		Name:      c.Database,
-		Schema:    c.Schema,
+		Schema:    schema,
 		CAFile:    c.CAFile,
 	}
 }

@@ -46,9 +46,14 @@ func inputOf(input forward.Input) wiring.Input {
 	}
 }
 
+// name is the pipeline's path in its stack.
+func (pl *Pipeline) name() string {
+	return strings.TrimPrefix(*pl.Node().Path(), *awscdk.Stack_Of(pl).Node().Path()+"/")
+}
+
 func (pl *Pipeline) manifest() wiring.Manifest {
 	m := wiring.Manifest{
-		Name:           strings.TrimPrefix(*pl.Node().Path(), *awscdk.Stack_Of(pl).Node().Path()+"/"),
+		Name:           pl.name(),
 		Lake:           *pl.Lake.Bucket.BucketName(),
 		Prefix:         pl.Lake.Prefix,
 		Quarantine:     *pl.Quarantine.Bucket.BucketName(),

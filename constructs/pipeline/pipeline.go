@@ -9,6 +9,7 @@ import (
 	"cmp"
 
 	"github.com/aws/aws-cdk-go/awscdk/v2"
+	"github.com/aws/aws-cdk-go/awscdk/v2/awsiam"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awskms"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awslambda"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awslogs"
@@ -24,6 +25,7 @@ import (
 	"github.com/tailrace-dev/tailrace/constructs/forward"
 	"github.com/tailrace-dev/tailrace/constructs/function"
 	"github.com/tailrace-dev/tailrace/constructs/guard"
+	"github.com/tailrace-dev/tailrace/constructs/hosting"
 	"github.com/tailrace-dev/tailrace/constructs/internal/check"
 	"github.com/tailrace-dev/tailrace/constructs/lake"
 	"github.com/tailrace-dev/tailrace/constructs/monitoring"
@@ -79,6 +81,14 @@ type Props struct {
 	Key awskms.IKey
 	// AlarmTopic receives the alarms. Default: a new topic.
 	AlarmTopic awssns.ITopic
+	// AlarmEmails are subscribed to the new topic. Each address must confirm a message from SNS. Default: none.
+	AlarmEmails []string
+	// Tags go on every resource that takes tags. Default: none.
+	Tags map[string]string
+	// PermissionsBoundary bounds every role. Default: the stack's, if it has one.
+	PermissionsBoundary awsiam.IManagedPolicy
+	// Hosting is every function's VPC, environment variables and log retention. Default: none, none and a month.
+	Hosting hosting.Props
 	// Architecture defaults to arm64.
 	Architecture awslambda.Architecture
 	// Memory is that of forward, transform and backfill. Default: 512 MiB, and 1,769 MiB for backfill.
@@ -146,7 +156,7 @@ func New(scope constructs.Construct, id string, props *Props) *Pipeline {
 	pl.Quarantine = quarantine.New(pl, "Quarantine", &p.Quarantine)
 	shared := function.Props{
 		Chain: chain, Lake: pl.Lake, Quarantine: pl.Quarantine, HashSecret: p.HashSecret,
-		Key: p.Key, Architecture: p.Architecture, Memory: p.Memory,
+		Key: p.Key, Architecture: p.Architecture, Memory: p.Memory, Hosting: p.Hosting,
 	}.WithDefaults(pl)
 	pl.HashSecret = shared.HashSecret
 	pl.addDelivery(p, shared)
@@ -158,9 +168,12 @@ func New(scope constructs.Construct, id string, props *Props) *Pipeline {
 	readers = append(readers, pl.addGuard(shared)...)
 	pl.allowComparison()
 	pl.Monitoring = monitoring.New(pl, "Monitoring", &monitoring.Props{
-		Forward: pl.Forward, Delivery: pl.Delivery, Backfill: pl.Backfill, Readers: readers, Topic: p.AlarmTopic,
+		Forward: pl.Forward, Delivery: pl.Delivery, Backfill: pl.Backfill, Readers: readers,
+		Topic: p.AlarmTopic, Emails: p.AlarmEmails,
 	})
 	pl.addOutputs()
+	pl.addGovernance(p)
+	pl.showRules(p, chain)
 	return pl
 }
 
@@ -180,7 +193,9 @@ func (pl *Pipeline) addDelivery(p Props, shared function.Props) {
 		pl.Transform = transform.New(pl, "Transform", &shared)
 		pl.entry = pl.Transform.Function
 	}
-	props := &delivery.Props{Lake: pl.Lake, Transform: pl.Transform, Key: p.Key, Buffering: p.Buffering}
+	props := &delivery.Props{
+		Lake: pl.Lake, Transform: pl.Transform, Key: p.Key, LogRetention: p.Hosting.LogRetention, Buffering: p.Buffering,
+	}
 	if p.Splunk != nil {
 		props.Splunk = &p.Splunk.Splunk
 	}

@@ -35,7 +35,7 @@ func (pl *Pipeline) addReaders(p Props, chain config.Chain) (readers []lake.Read
 	}
 	if p.Postgres != nil {
 		pl.Postgres = postgres.New(pl, "Postgres", &postgres.Props{
-			View: view, Database: *p.Postgres, Architecture: p.Architecture,
+			View: view, Database: *p.Postgres, Architecture: p.Architecture, Hosting: p.Hosting,
 		})
 		readers = append(readers, pl.Postgres)
 	}
@@ -53,11 +53,15 @@ func (pl *Pipeline) addAthena(p Props, view lake.View) {
 	if !reflect.ValueOf(props.Chain).IsZero() {
 		check.Failf(pl, "Athena.Chain", "follows from the pipeline's source, Redact and Steps; leave it out")
 	}
+	if !reflect.ValueOf(props.Hosting).IsZero() {
+		check.Failf(pl, "Athena.Hosting", "is the pipeline's; set Hosting there")
+	}
 	own := slices.DeleteFunc(slices.Clone(props.Columns), func(c config.Column) bool {
 		return slices.Contains(view.Columns, c)
 	})
 	view.Entities = slices.Concat(view.Entities, props.Entities)
 	props.View = view
+	props.Hosting = p.Hosting
 	props.Columns = slices.Concat(view.Columns, own)
 	props.Architecture = cmp.Or(props.Architecture, p.Architecture)
 	pl.Athena = athena.New(pl, "Athena", &props)

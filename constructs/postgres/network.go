@@ -9,7 +9,8 @@ import (
 	"github.com/aws/constructs-go/constructs/v10"
 	"github.com/aws/jsii-runtime-go"
 
-	"github.com/tailrace-dev/tailrace/constructs/internal/grant"
+	"github.com/tailrace-dev/tailrace/constructs/hosting"
+	"github.com/tailrace-dev/tailrace/constructs/internal/check"
 )
 
 // The ports that RDS and Aurora let a database have.
@@ -37,13 +38,24 @@ func (db *Postgres) portNumber() *float64 {
 	return nil
 }
 
+// place returns the hosting with the function in the database's VPC.
+func (db *Postgres) place(h hosting.Props) hosting.Props {
+	d := &db.Database
+	switch {
+	case d.Vpc == nil: // a local run
+		return h
+	case h.Vpc != nil && *h.Vpc.VpcId() != *d.Vpc.VpcId():
+		check.Failf(db, "Vpc", "is not that of Hosting, and the load function can run in only one; give both the same")
+	case d.Subnets == nil && h.Vpc != nil:
+		d.Vpc, d.Subnets = h.Vpc, h.Subnets
+	}
+	h.Vpc, h.Subnets = d.Vpc, d.Subnets
+	return h
+}
+
 // connect lets the function reach the database, S3 and Secrets Manager.
 func (db *Postgres) connect() {
 	d := db.Database
-	// Lambda makes the function's network interfaces with its role, and checks for these on every resource.
-	grant.On(db.Function, jsii.String("*"), "ec2:CreateNetworkInterface", "ec2:DeleteNetworkInterface",
-		"ec2:DescribeNetworkInterfaces", "ec2:DescribeSubnets",
-		"ec2:AssignPrivateIpAddresses", "ec2:UnassignPrivateIpAddresses")
 	db.Function.Connections().AllowTo(d.Target, db.Port(), jsii.String("tailrace load"))
 
 	subnets := d.Vpc.SelectSubnets(d.Subnets).Subnets

@@ -18,6 +18,7 @@ import (
 	"github.com/aws/jsii-runtime-go"
 
 	"github.com/tailrace-dev/tailrace/constructs/config"
+	"github.com/tailrace-dev/tailrace/constructs/hosting"
 	"github.com/tailrace-dev/tailrace/constructs/internal/check"
 	"github.com/tailrace-dev/tailrace/constructs/internal/feed"
 	"github.com/tailrace-dev/tailrace/constructs/internal/golambda"
@@ -35,6 +36,9 @@ type Props struct {
 	Database
 	// Architecture defaults to arm64.
 	Architecture awslambda.Architecture
+	// Hosting is the function's environment variables and log retention. Its Vpc, if set, must be the
+	// database's, and its Subnets are the default for those. A pipeline gives its own.
+	Hosting hosting.Props
 }
 
 // Database is where your database is and how to log in.
@@ -94,9 +98,9 @@ func New(scope constructs.Construct, id string, props *Props) *Postgres {
 	db.View = p.WithDefaults(db)
 	db.checkDatabase()
 
-	db.addFunction(p.Architecture)
+	db.addFunction(p.Architecture, db.place(p.Hosting))
 	db.addSchema()
-	if p.Vpc != nil && p.Target != nil {
+	if p.Vpc != nil && p.Target != nil && *db.Function.IsBoundToVpc() {
 		db.connect()
 	}
 	// One object can take several calls, and any beside it in a batch would spend their attempts waiting.
@@ -129,7 +133,7 @@ func (db *Postgres) connection() map[string]*string {
 	return variables
 }
 
-func (db *Postgres) addFunction(architecture awslambda.Architecture) {
+func (db *Postgres) addFunction(architecture awslambda.Architecture, h hosting.Props) {
 	d := db.Database
 	authorities, problems := config.ReadAuthorities(d.CAFile)
 	check.Report(db, problems)
@@ -140,14 +144,10 @@ func (db *Postgres) addFunction(architecture awslambda.Architecture) {
 		Timeout:      awscdk.Duration_Minutes(jsii.Number(timeoutMinutes)),
 		Environment:  &environment,
 	}
-	if d.Vpc != nil {
-		props.Vpc = d.Vpc
-		props.VpcSubnets = d.Subnets
-	}
 	db.Function = golambda.New(db, wiring.Settings{
 		Role: wiring.Load, Chain: db.View.Chain, Schema: d.Schema, Authorities: authorities,
 		Columns: db.View.Columns, Entities: db.View.Entities,
-	}, props)
+	}, h, props)
 	if d.Secret != nil {
 		grant.Secret(db, db.Function, d.Secret)
 	}

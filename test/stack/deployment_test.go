@@ -14,8 +14,11 @@ import (
 	"github.com/tailrace-dev/tailrace/test/harness"
 )
 
-// schema is what CloudFormation's own says of replacement. test/realparts keeps the file equal to cfn-lint's.
-type schema struct{ CreateOnly, Identifier []string }
+// schema is what CloudFormation's own says of replacement and tags. test/realparts keeps the file equal to cfn-lint's.
+type schema struct {
+	CreateOnly, Identifier []string
+	Taggable               bool
+}
 
 // uniqueBy has the properties that no two resources may share, where a schema's identifier hides them.
 var uniqueBy = map[string][]string{
@@ -42,10 +45,18 @@ type definition struct {
 
 type stackTemplate struct {
 	Parameters map[string]struct{ Default string }
-	Conditions map[string]struct {
-		Equals [2]any `json:"Fn::Equals"`
+	Conditions map[string]condition
+	Rules      map[string]struct {
+		Assertions []struct {
+			Assert            condition
+			AssertDescription string
+		}
 	}
 	Resources map[string]definition
+}
+
+type condition struct {
+	Equals [2]any `json:"Fn::Equals"`
 }
 
 func parse[T any](t *testing.T, text string) (parsed T) {
@@ -101,6 +112,11 @@ func (d *deployment) update(template stackTemplate) *deployment {
 	}
 	for id, parameter := range template.Parameters {
 		next.parameters[id] = cmp.Or(d.parameters[id], parameter.Default)
+	}
+	for _, assertion := range template.Rules["SameConfigFile"].Assertions {
+		if !next.holds(assertion.Assert) {
+			next.failures = append(next.failures, assertion.AssertDescription)
+		}
 	}
 	for id := range template.Resources {
 		next.resource(id)
@@ -189,8 +205,7 @@ func (d *deployment) resolve(value any) any {
 			return fmt.Sprint(d.ref(attribute[0].(string)), ".", attribute[1])
 		}
 		if choice, ok := value["Fn::If"].([]any); ok {
-			equals := d.template.Conditions[choice[0].(string)].Equals
-			if d.resolve(equals[0]) == d.resolve(equals[1]) {
+			if d.holds(d.template.Conditions[choice[0].(string)]) {
 				return d.resolve(choice[1])
 			}
 			return d.resolve(choice[2])
@@ -203,6 +218,8 @@ func (d *deployment) resolve(value any) any {
 	}
 	return value
 }
+
+func (d *deployment) holds(c condition) bool { return d.resolve(c.Equals[0]) == d.resolve(c.Equals[1]) }
 
 func (d *deployment) ref(id string) any {
 	switch value, isParameter := d.parameters[id]; {

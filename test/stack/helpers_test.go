@@ -38,14 +38,16 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// newStack is in an app with the context of cdk.json, under which CloudFormation's schemas are
-// enforced, and which builds no function.
-func newStack(t *testing.T) awscdk.Stack {
+// newApp has the context of cdk.json, under which CloudFormation's schemas are enforced. It builds no function.
+func newApp(t *testing.T) awscdk.App {
 	var project struct{ Context map[string]any }
 	require.NoError(t, json.Unmarshal([]byte(harness.Read(t, filepath.Join(harness.Root, "cdk.json"))), &project))
 	project.Context["aws:cdk:bundling-stacks"] = []string{}
-	app := awscdk.NewApp(&awscdk.AppProps{Context: &project.Context, Outdir: jsii.String(t.TempDir())})
-	return awscdk.NewStack(app, jsii.String("Tailrace"), nil)
+	return awscdk.NewApp(&awscdk.AppProps{Context: &project.Context, Outdir: jsii.String(t.TempDir())})
+}
+
+func newStack(t *testing.T) awscdk.Stack {
+	return awscdk.NewStack(newApp(t), jsii.String("Tailrace"), nil)
 }
 
 func appOf(stack awscdk.Stack) awscdk.Stage { return awscdk.Stage_Of(stack) }

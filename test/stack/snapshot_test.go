@@ -20,7 +20,7 @@ func snapshots(t *testing.T) map[string]string {
 		"splunk": example(t, "kinesis-to-splunk"), "sql": example(t, "sql"),
 
 		"customer-key":      withKey + "source: {kinesis: {}}\nredact: {hash: [email]}",
-		"existing-bucket":   "destination: {s3: {bucket: lake, prefix: orders/, kmsKeyArn: '" + foreignKey + "'}}",
+		"existing-bucket":   bounded + "destination: {s3: {bucket: lake, prefix: orders/, kmsKeyArn: '" + foreignKey + "'}}",
 		"quicksight-athena": "athena: {}\n" + withQuickSight,
 		"log-groups":        "source: {kinesis: {logGroups: [/aws/lambda/shop], streamArn: '" + logStream + "'}}",
 		"tables-to-both":    tableList("name: users", "name: orders", existingTable("shop.v2")) + toBoth,

@@ -20,6 +20,7 @@ import (
 	"github.com/aws/jsii-runtime-go"
 
 	"github.com/tailrace-dev/tailrace/constructs/config"
+	"github.com/tailrace-dev/tailrace/constructs/hosting"
 	"github.com/tailrace-dev/tailrace/constructs/internal/check"
 	"github.com/tailrace-dev/tailrace/constructs/internal/gobuild"
 	"github.com/tailrace-dev/tailrace/constructs/internal/grant"
@@ -31,12 +32,16 @@ func Flag(scope constructs.Construct, key string) bool {
 	return fmt.Sprint(scope.Node().TryGetContext(&key)) == "true"
 }
 
-// New makes the function that the settings describe. It fills in props' code, runtime, role and logs.
-func New(scope constructs.Construct, settings wiring.Settings, props awslambda.FunctionProps) awslambda.Function {
+// New makes the function that the settings describe. It fills in props' code, runtime, role and logs,
+// and adds to their environment.
+func New(
+	scope constructs.Construct, settings wiring.Settings, h hosting.Props, props awslambda.FunctionProps,
+) awslambda.Function {
 	props.Role = awsiam.NewRole(scope, jsii.String("Role"), &awsiam.RoleProps{
 		AssumedBy: awsiam.NewServicePrincipal(jsii.String("lambda.amazonaws.com"), nil),
 	})
-	logs := NewLogGroup(scope)
+	host(scope, h, &props)
+	logs := NewLogGroup(scope, h.LogRetention)
 	grant.On(props.Role, logs.LogGroupArn(), "logs:CreateLogStream", "logs:PutLogEvents")
 	props.LogGroup, props.LoggingFormat = logs, awslambda.LoggingFormat_JSON
 	// Lambda's own lines for each invocation would cost more than the invocation. It still logs failures.

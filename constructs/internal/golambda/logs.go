@@ -1,6 +1,7 @@
 package golambda
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/aws/aws-cdk-go/awscdk/v2"
@@ -13,9 +14,9 @@ import (
 const ownLogs = "tailrace:logs"
 
 // NewLogGroup makes a log group that expires, and goes with its stack. Logs hold no record contents.
-func NewLogGroup(scope constructs.Construct) awslogs.LogGroup {
+func NewLogGroup(scope constructs.Construct, retention awslogs.RetentionDays) awslogs.LogGroup {
 	group := awslogs.NewLogGroup(scope, jsii.String("Logs"), &awslogs.LogGroupProps{
-		Retention: awslogs.RetentionDays_ONE_MONTH, RemovalPolicy: awscdk.RemovalPolicy_DESTROY,
+		Retention: cmp.Or(retention, awslogs.RetentionDays_ONE_MONTH), RemovalPolicy: awscdk.RemovalPolicy_DESTROY,
 	})
 	group.Node().AddMetadata(jsii.String(ownLogs), true, nil)
 	return group

@@ -25,6 +25,9 @@ import (
 // Pipeline is one running pipeline and the clients that reach it.
 type Pipeline struct {
 	wiring.Manifest
+	// ConfigFile is the name of the file that its stack is deployed from, if the stack remembers one.
+	ConfigFile string
+
 	AWS    aws.Config
 	Lambda *lambda.Client
 	s3     *s3.Client
@@ -43,7 +46,13 @@ func Find(ctx context.Context, config aws.Config, stack, name string) (*Pipeline
 		return nil, fmt.Errorf("find the stack %s: %w", stack, err)
 	}
 	var outputs []wiring.Output
+	var configFile string
 	for _, s := range described.Stacks {
+		for _, parameter := range s.Parameters {
+			if aws.ToString(parameter.ParameterKey) == wiring.ConfigParameter {
+				configFile = aws.ToString(parameter.ParameterValue)
+			}
+		}
 		for _, output := range s.Outputs {
 			outputs = append(outputs,
 				wiring.Output{Description: aws.ToString(output.Description), Value: aws.ToString(output.OutputValue)})
@@ -60,7 +69,9 @@ func Find(ctx context.Context, config aws.Config, stack, name string) (*Pipeline
 	if manifest.Dashboard == "" { // its functions would misread today's requests
 		return nil, fmt.Errorf("the stack %s is from an earlier release than this command; deploy it first", stack)
 	}
-	return New(config, manifest), nil
+	p := New(config, manifest)
+	p.ConfigFile = configFile
+	return p, nil
 }
 
 // Choose picks a pipeline by its name, or the end of its name. Its error continues a sentence.

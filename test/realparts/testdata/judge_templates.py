@@ -1,7 +1,7 @@
 """Calls cfn-lint through its API, because the launcher in conda-forge's package is broken.
 
 judge_templates.py lint TEMPLATE...     prints each finding
-judge_templates.py schemas TEMPLATE...  prints what the schemas of their resources say of replacement
+judge_templates.py schemas TEMPLATE...  prints what the schemas of their resources say of replacement and tags
 """
 
 import json
@@ -33,6 +33,7 @@ def schemas(templates):
         facts = {
             "CreateOnly": paths("createOnlyProperties", "conditionalCreateOnlyProperties"),
             "Identifier": paths("primaryIdentifier"),
+            "Taggable": "Tags" in schema["properties"],
         }
         lines.append(f' "{kind}": {json.dumps(facts)}')
     print("{\n" + ",\n".join(lines) + "\n}")

@@ -1,0 +1,46 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/tailrace-dev/tailrace/constructs/internal/rule"
+)
+
+// DefaultStack is the stack of a config that names none.
+const DefaultStack = "Tailrace"
+
+// StackName is the stack that the config is for.
+func (c *Config) StackName() string { return cmp.Or(c.Stack, DefaultStack) }
+
+// PostgresSchema is the schema to load into, or "" for public. Each stack has its own by default, so that
+// several can share a database.
+func (c *Config) PostgresSchema() string {
+	switch {
+	case c.Postgres == nil:
+		return ""
+	case c.Postgres.Schema != "" || c.StackName() == DefaultStack:
+		return c.Postgres.Schema
+	}
+	return "tailrace_" + strings.ToLower(strings.ReplaceAll(c.Stack, "-", "_"))
+}
+
+var stackName = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9-]{0,127}$`)
+
+func (c *Config) checkEnvironment(p *Problems) {
+	if !stackName.MatchString(c.StackName()) {
+		p.Addf("stack", "%q is not a stack's name; use a letter, and then up to 127 letters, digits and hyphens", c.Stack)
+	}
+	for key, mistake := range rule.Tags(c.Tags) {
+		p.note("tags."+key, mistake)
+	}
+	p.checkARN("permissionsBoundaryArn", c.PermissionsBoundaryARN, "iam::OWNER:policy/NAME")
+	for i, address := range c.AlarmEmails {
+		p.note(fmt.Sprintf("alarmEmails[%d]", i), rule.Email(address, c.AlarmEmails[:i]))
+	}
+	if len(c.AlarmEmails) > 0 && c.AlarmTopicARN != "" {
+		p.note("alarmEmails", rule.ErrSharedTopic)
+	}
+}

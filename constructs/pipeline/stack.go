@@ -1,0 +1,85 @@
+package pipeline
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/aws/aws-cdk-go/awscdk/v2"
+	"github.com/aws/constructs-go/constructs/v10"
+	"github.com/aws/jsii-runtime-go"
+
+	"github.com/tailrace-dev/tailrace/constructs/config"
+	"github.com/tailrace-dev/tailrace/constructs/internal/check"
+	"github.com/tailrace-dev/tailrace/constructs/internal/golambda"
+	"github.com/tailrace-dev/tailrace/internal/wiring"
+)
+
+// NewStack makes the stack that a config file names, under the file's tags and permissions boundary. It
+// chooses the file as [LoadProps] does. The stack remembers that file, and refuses a deployment from another.
+func NewStack(scope constructs.Construct, file string, props *awscdk.StackProps) (awscdk.Stack, error) {
+	chosen, err := chooseFile(scope, file)
+	if err != nil {
+		return nil, err
+	}
+	c, err := config.Load(chosen)
+	if err != nil {
+		return nil, err
+	}
+	if !golambda.Flag(scope, wiring.ContextHost) { // a rehearsal of a copy harms nothing
+		if err := checkNeighbours(chosen, c, file); err != nil {
+			return nil, err
+		}
+	}
+	p := check.Props(props)
+	name := c.StackName()
+	if p.StackName != nil {
+		return nil, fmt.Errorf("the stack's name comes from the key stack in %s; leave StackName out", chosen)
+	}
+	if scope.Node().TryFindChild(&name) != nil {
+		return nil, fmt.Errorf("%s is for the stack %s, which the app has already; give each file its own", chosen, name)
+	}
+	p.StackName = &name
+	// Sixty tables' resources, each with its tags, fit in a template's megabyte only without indentation.
+	p.SuppressTemplateIndentation = cmp.Or(p.SuppressTemplateIndentation, jsii.Bool(c.Source.Tables != nil))
+	stack := awscdk.NewStack(scope, &name, &p)
+	govern(stack, c.Tags, importer{stack}.boundary(c.PermissionsBoundaryARN))
+	remember(stack, wiring.ConfigName(chosen))
+	return stack, nil
+}
+
+// remember ties a stack to its file. cdk deploy gives a parameter its default once and its previous value
+// ever after, and CloudFormation checks a template's rules before it changes anything.
+func remember(stack awscdk.Stack, file string) {
+	deployedFrom := awscdk.NewCfnParameter(stack, jsii.String(wiring.ConfigParameter), &awscdk.CfnParameterProps{
+		Default:     file,
+		Description: jsii.String("The config file that this stack is deployed from. Change it only if that has moved."),
+	})
+	awscdk.NewCfnRule(stack, jsii.String("SameConfigFile"), nil).AddAssertion(
+		awscdk.Fn_ConditionEquals(deployedFrom.Value(), file),
+		jsii.Sprintf("The stack %s was deployed from another config file than %s. Give this file a stack of its own, "+
+			"or, if it takes the other's place, deploy once with --parameters %s=%[2]s",
+			*stack.StackName(), file, wiring.ConfigParameter))
+}
+
+// checkStack refuses a config in a stack that is another's.
+func checkStack(stack awscdk.Stack, file string, c *config.Config) error {
+	if made, ok := stack.Node().TryFindChild(jsii.String(wiring.ConfigParameter)).(awscdk.CfnParameter); ok {
+		if made.Default() != wiring.ConfigName(file) {
+			return fmt.Errorf("the stack was made for %v, and cannot take %s; give NewStack and LoadProps the same file",
+				made.Default(), file)
+		}
+		return nil
+	}
+	switch name := *stack.StackName(); {
+	case c.Stack == "":
+		return nil
+	case c.Stack != name:
+		return fmt.Errorf("%s is for the stack %s, and the app puts it in %s; make the stack with pipeline.NewStack",
+			file, c.Stack, name)
+	case c.PostgresSchema() != "" && c.Postgres.Schema == "":
+		// The app may have deployed this stack before the file named it.
+		return fmt.Errorf("%s: naming the stack would move its rows from the schema public to %s; set postgres.schema",
+			file, c.PostgresSchema())
+	}
+	return nil
+}
