@@ -3,6 +3,8 @@ package pipeline
 import (
 	"cmp"
 	"maps"
+	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/aws/aws-cdk-go/awscdk/v2"
@@ -16,6 +18,7 @@ import (
 func (pl *Pipeline) showRules(p Props, chain config.Chain) {
 	var rules outline.Outline
 	name := pl.name()
+	chain = chain.WithLookupFiles("", withContents)
 	for _, table := range chain.Tables { // by name, so that one which joins the list shifts no other
 		outline.Add(&rules, name+".tables."+cmp.Or(table.LineName(), "table"), table)
 	}
@@ -30,4 +33,10 @@ func (pl *Pipeline) showRules(p Props, chain config.Chain) {
 	for _, place := range slices.Sorted(maps.Keys(entries)) {
 		stack.AddMetadata(&place, entries[place])
 	}
+}
+
+// withContents names a lookup's file so that a change of its rows shows, and none of the rows do.
+func withContents(l config.Lookup) string {
+	contents, _ := os.ReadFile(l.Path()) // the chain's check reports a file that cannot be read
+	return filepath.Base(l.File) + " " + outline.Digest(contents)
 }

@@ -43,6 +43,18 @@ func TestAChangedRuleIsOneEntryOfTheTemplate(t *testing.T) {
 	assert.Empty(t, changedRules(t, tableList("name: a", "name: b"), tableList("name: b", "name: a")))
 }
 
+func TestAChangedParserOrLookupFileShows(t *testing.T) {
+	yaml := func(format, rows string) string {
+		return fmt.Sprintf("source: {direct: {}}\nparse: [{field: message, format: %s}]\n"+
+			"steps: [lookup: {file: %q, key: .id, into: user}]", format, harness.Temp(t, "users.csv", "id,name\n"+rows))
+	}
+	changed := changedRules(t, yaml("json", "1,Ann"), yaml("logfmt", "1,Bob"))
+	assert.Len(t, changed, 2)
+	assert.Equal(t, "{field: message, format: [logfmt]}", changed["Pipeline.parse[0]"])
+	assert.Regexp(t, `^{lookup: {file: users.csv \(13 bytes, SHA-256 \w+\), key: .id, into: user}}$`,
+		changed["Pipeline.steps[0]"])
+}
+
 func TestTooManyRulesForATemplateStillShowWhoseHaveChanged(t *testing.T) {
 	steps := strings.Repeat(fmt.Sprintf(`where: '.key.pk != "%s"', `, strings.Repeat("a", 1000)), 20)
 	var entries []string
