@@ -13,6 +13,7 @@ import (
 // machine is the state that one expression's functions share.
 type machine struct {
 	budget
+	session  session
 	patterns map[patternKey]*pattern
 	// written is the text in the expression that could not be taken for a number.
 	written map[string]bool
@@ -146,10 +147,12 @@ var helpers = map[string]function{
 	"slot/0":         unary(slot),
 	"slots/0":        unary(slots),
 	"ledger/0":       func(*machine, any, []any) any { return &ledger{} },
+	"end_of_line/0":  func(*machine, any, []any) any { return endOfLine{} },
 	"changed/1":      noteChange,
 }
 
 var generatorHelpers = map[string]generator{
+	"lines/0":     sessionLines,
 	"range/3":     countUp,
 	"edits/1":     edits,
 	"replace/1":   replace,

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"math"
 	"math/big"
-	"strconv"
-	"strings"
 
 	"github.com/cockroachdb/apd/v3"
 	"github.com/itchyny/gojq"
@@ -31,18 +29,16 @@ const quotientDigits = 38
 
 // asDecimal sets d to v, if v is a finite number.
 func asDecimal(d *apd.Decimal, v any) bool {
+	if s, ok := asScaled(v); ok {
+		d.SetFinite(s.units, -int32(s.decimals))
+		return true
+	}
 	var err error
 	switch v := v.(type) {
 	case int:
 		d.SetInt64(int64(v))
 	case json.Number:
-		// Most numbers are short and have no exponent, and those need not go through big integers.
-		whole, fraction, _ := strings.Cut(string(v), ".")
-		if n, long := strconv.ParseInt(whole+fraction, 10, 64); long == nil && rawjson.IsNumber([]byte(v)) {
-			d.SetFinite(n, -int32(len(fraction)))
-		} else {
-			_, _, err = d.SetString(string(v))
-		}
+		_, _, err = d.SetString(string(v))
 	case *big.Int:
 		_, _, err = d.SetString(v.String())
 	case float64:
@@ -89,19 +85,12 @@ func smallAsInt(v any) any {
 }
 
 var (
-	addDecimals     = arithmetic("add", unrounded.Add, func(a, b float64) float64 { return a + b })
-	subtractNumbers = arithmetic("subtract", unrounded.Sub, func(a, b float64) float64 { return a - b })
-	multiplyNumbers = arithmetic("multiply", unrounded.Mul, func(a, b float64) float64 { return a * b })
-	divideNumbers   = arithmetic("divide", quotient, func(a, b float64) float64 { return a / b })
-	moduloNumbers   = arithmetic("modulo", remainder, math.Mod)
+	addNumbers      = arithmetic("add", scaled.plus, unrounded.Add, func(a, b float64) float64 { return a + b })
+	subtractNumbers = arithmetic("subtract", scaled.minus, unrounded.Sub, func(a, b float64) float64 { return a - b })
+	multiplyNumbers = arithmetic("multiply", scaled.times, unrounded.Mul, func(a, b float64) float64 { return a * b })
+	divideNumbers   = arithmetic("divide", scaled.over, quotient, func(a, b float64) float64 { return a / b })
+	moduloNumbers   = arithmetic("modulo", scaled.modulo, remainder, math.Mod)
 )
-
-func addNumbers(l, r any) any {
-	if a, b, ok := both[int](l, r); ok && (a+b > a) == (b > 0) {
-		return a + b
-	}
-	return addDecimals(l, r)
-}
 
 func negate(v any) any {
 	if !isNumber(v) {
@@ -113,10 +102,16 @@ func negate(v any) any {
 // arithmetic computes in decimals, and in floats only where an operand is infinite or not a number.
 func arithmetic(
 	verb string,
+	quick func(a, b scaled) (scaled, bool),
 	exact func(result, a, b *apd.Decimal) (apd.Condition, error),
 	rough func(a, b float64) float64,
 ) func(l, r any) any {
 	return func(l, r any) any {
+		if a, b, ok := bothScaled(l, r); ok {
+			if result, ok := quick(a, b); ok {
+				return result.value()
+			}
+		}
 		var a, b, result apd.Decimal
 		switch {
 		case asDecimal(&a, l) && asDecimal(&b, r):

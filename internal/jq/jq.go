@@ -58,7 +58,7 @@ func compile(source string, strict bool) (*Expr, error) {
 
 // Reads returns the top-level fields that the expression may read; all is true if it may read any.
 func (e *Expr) Reads() (fields []string, all bool) {
-	return slices.Sorted(maps.Keys(e.reads.fields)), e.reads.whole
+	return slices.Sorted(maps.Keys(e.reads.fields)), e.reads.whole || e.reads.each != nil
 }
 
 // Run calls yield with each result as compact JSON, valid during the call. Past the deadline, if
@@ -80,7 +80,8 @@ func (e *Expr) Run(line []byte, deadline time.Time, yield func(result []byte) er
 			return yield(e.out)
 		}
 	}
-	input, err := decode(line, e.reads)
+	defer m.endLine(line)
+	input, err := m.session.decode(line, e.reads)
 	if err != nil {
 		return err
 	}
@@ -90,11 +91,14 @@ func (e *Expr) Run(line []byte, deadline time.Time, yield func(result []byte) er
 func (e *Expr) interpret(input any, yield func(result []byte) error) error {
 	m := e.machine
 	m.missed = ""
-	results := e.code.RunWithContext(&m.budget, input)
+	m.session.input = input
+	if m.session.results == nil {
+		m.session.results = e.code.RunWithContext(&m.budget, nil)
+	}
 	size := 0
 	gave := false
 	for {
-		result, more := results.Next()
+		result, more := m.session.next()
 		switch {
 		case m.err != nil:
 			return m.err

@@ -80,6 +80,10 @@ var expressions = []string{
 	`.a | contains({c: [1]}), contains({d: "x"}), contains({z: 1})`, `.k | contains(1)`, `[1] | inside([1, 2])`,
 	`.e | length`, `.a.b > 0 and .k == "b"`, `.e and .k.x`, `.t or .k.x`, `.t and .k.x`, `.k.x // 1`, `false // null`,
 	`(.a.b + 2) * 1.5 - 1`, `.k + " " + .a.d`, `.a != null`, `.t | length`,
+	`.f[] | .g`, `.f | map(select(.g > 1) | {h})`, `.f | map(.g), length`, `.f | (.[].g, .[0].h)`, `.a | [.[] | 1], .c`,
+	`.a[].x`, `.f[][]`, `.f[] | select(.g == 1)`, `map(1)`, `.f | .[].g, (try .x catch 1)`, `.f[]?.g`, `.k | map(.)`,
+	`.f | map(.g)[1], map(.h, .g)`, `.f |= map(.g)`, `.f |= [.[]][]`, `def map(f): 1; .f | map(2)`,
+	`def empty: 1; select(false)`, `select(.t, .t, .e).k`, `path(.f[] | select(.g == 2))`,
 }
 
 // agree holds an expression against unmodified gojq, which reads the whole line.
@@ -125,6 +129,37 @@ func TestDecodesOnlyWhatItReads(t *testing.T) {
 	input, err := decode([]byte(document), e.reads)
 	require.NoError(t, err)
 	assert.Equal(t, map[string]any{"a": map[string]any{"b": json.Number("1"), "d": "x,y"}}, input)
+}
+
+func TestDecodesOnlyWhatItReadsOfEachElement(t *testing.T) {
+	e, err := Compile(`.f | map(select(.h != "q") | 1)`)
+	require.NoError(t, err)
+	input, err := decode([]byte(`{"f":[{"g":2,"h":"p"}],"k":1}`), e.reads)
+	require.NoError(t, err)
+	assert.Equal(t, map[string]any{"f": []any{map[string]any{"h": "p"}}}, input)
+}
+
+// An expression keeps its interpreter and its maps from line to line, however the last one ended.
+func TestALineIsNotAffectedByEarlierOnes(t *testing.T) {
+	lines := []string{
+		document, `{}`, `{"a":[],"f":7,"k":{"x":{"y":1}}}`, `{"k":"\ud800"}`, `{"a":{"z":0},"f":[{"h":1}],"t":false}`,
+		`{"k":"` + strings.Repeat("x", usualLine) + `"}`,
+	}
+	dice := rand.New(rand.NewPCG(1, 2))
+	for _, source := range expressions {
+		used, err := Compile(source)
+		require.NoError(t, err)
+		for range 12 {
+			if dice.IntN(4) == 0 {
+				_ = used.Run([]byte(document), time.Time{}, func([]byte) error { return assert.AnError })
+			}
+			line := lines[dice.IntN(len(lines))]
+			want, wantErr := run(t, source, line)
+			got, err := results(used, line)
+			require.Equal(t, want, got, source)
+			require.Equal(t, fmt.Sprint(wantErr), fmt.Sprint(err), source)
+		}
+	}
 }
 
 func TestAPathKeepsItsBytes(t *testing.T) {
@@ -209,5 +244,30 @@ func TestArithmeticEqualsRationalArithmetic(t *testing.T) {
 		for i, want := range []*big.Rat{new(big.Rat).Add(a, b), new(big.Rat).Sub(a, b), new(big.Rat).Mul(a, b), floor, a, big.NewRat(int64(a.Cmp(b)), 1)} {
 			require.Zero(t, want.Cmp(exact(strings.Fields(got)[i])), "result %d of %s and %s: %s", i, textA, textB, got)
 		}
+	}
+}
+
+// An exponent keeps a number from being scaled, so that apd computes with it.
+func TestScaledNumbersGiveWhatApdGives(t *testing.T) {
+	dice := rand.New(rand.NewPCG(7, 8))
+	digits := func() string {
+		if dice.IntN(3) == 0 {
+			return fmt.Sprint([]int{0, 1, 2, 5, 8, 10, 999999999, 999999999999999999}[dice.IntN(8)])
+		}
+		return fmt.Sprint(dice.Uint64() >> dice.IntN(64))
+	}
+	number := func() string {
+		fraction := []string{"", "", "." + digits(), ".0000000" + digits()}[dice.IntN(4)]
+		return []string{"", "-"}[dice.IntN(2)] + digits() + fraction
+	}
+	e, err := Compile(`.a + .b, .a - .b, .a * .b, (.a / .b)?, (.a % .b)?, .a < .b, .a == .b, .a * .b * .a + .b`)
+	require.NoError(t, err)
+	for range 5000 {
+		a, b := number(), number()
+		got, err := results(e, `{"a":`+a+`,"b":`+b+`}`)
+		require.NoError(t, err)
+		want, err := results(e, `{"a":`+a+`e0,"b":`+b+`e0}`)
+		require.NoError(t, err)
+		require.Equal(t, want, got, "%s and %s", a, b)
 	}
 }

@@ -2,7 +2,6 @@ package jq
 
 import (
 	"cmp"
-	"encoding/json"
 	"maps"
 	"slices"
 	"strings"
@@ -79,8 +78,10 @@ func rank(v any) int {
 }
 
 func (c *comparer) numbers(l, r any) int {
-	if a, b, ok := both[json.Number](l, r); ok && isNatural(a) && isNatural(b) {
-		return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b))
+	if a, b, ok := bothScaled(l, r); ok {
+		if order, ok := a.compare(b); ok {
+			return order
+		}
 	}
 	var a, b apd.Decimal
 	if asDecimal(&a, l) && asDecimal(&b, r) {
@@ -90,11 +91,6 @@ func (c *comparer) numbers(l, r any) int {
 		_ = c.fail(errExponent)
 	}
 	return gojq.Compare(l, r)
-}
-
-// isNatural reports whether a number is only digits. JSON gives it no leading zero.
-func isNatural(number json.Number) bool {
-	return !strings.ContainsFunc(string(number), func(c rune) bool { return c < '0' || c > '9' })
 }
 
 func (c *comparer) lists(a, b []any) int {

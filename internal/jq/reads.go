@@ -1,12 +1,59 @@
 package jq
 
-import "github.com/itchyny/gojq"
+import (
+	"github.com/itchyny/gojq"
+
+	"github.com/tailrace-dev/tailrace/internal/rawjson"
+)
 
 // reads is the tree of fields that an expression may look at. Whatever the analysis does not
 // understand reads its whole input, so it can only err towards decoding too much.
 type reads struct {
 	whole  bool
 	fields map[string]*reads
+	// each is what is read of every element or member, as by .[] and map.
+	each *reads
+}
+
+// member returns what is read of an object's member, given its quoted name, or nil for nothing.
+func (r *reads) member(quoted []byte) *reads {
+	if r.whole || r.each != nil {
+		return r.element()
+	}
+	return r.fields[string(rawjson.Text(quoted))]
+}
+
+// element returns what is read of a list's element. A name that is asked of a list is an error, which quotes it.
+func (r *reads) element() *reads {
+	if r.whole || r.each == nil || r.fields != nil {
+		return everything
+	}
+	return r.each
+}
+
+func (r *reads) atEach() *reads {
+	if r.each == nil {
+		r.each = &reads{}
+	}
+	return r.each
+}
+
+// along follows the constant names and the [] that a term starts with, and says whether they are all of it.
+func (r *reads) along(t *gojq.Term) (_ *reads, all bool) {
+	suffixes := t.SuffixList
+	if t.Index != nil {
+		suffixes = append([]*gojq.Suffix{{Index: t.Index}}, suffixes...)
+	}
+	for _, suffix := range suffixes {
+		if name, ok := constantName(suffix.Index); ok {
+			r = r.at([]string{name})
+		} else if suffix.Iter {
+			r = r.atEach()
+		} else {
+			return r, false
+		}
+	}
+	return r, true
 }
 
 func (r *reads) at(path []string) *reads {
@@ -41,15 +88,19 @@ func (r *reads) query(q *gojq.Query) {
 }
 
 func (r *reads) pipe(q *gojq.Query) {
-	path, isPath := pathOf(q.Left)
 	switch left := q.Left.Term; {
 	case len(q.Patterns) > 0: // a binding passes its own input on
 		r.query(q.Left)
 		r.query(q.Right)
-	case isPath:
-		r.at(path).query(q.Right)
-	case left != nil && len(q.Left.FuncDefs) == 0 && len(left.SuffixList) == 0 &&
-		left.Func != nil && left.Func.Name == "select" && len(left.Func.Args) == 1:
+	case left == nil || len(q.Left.FuncDefs) > 0:
+		r.query(q.Left)
+	case left.Type == gojq.TermTypeIdentity || left.Type == gojq.TermTypeIndex:
+		if end, all := r.along(left); all {
+			end.query(q.Right)
+		} else {
+			r.term(left)
+		}
+	case calls(left, "select", 1) && len(left.SuffixList) == 0:
 		r.query(left.Func.Args[0])
 		r.query(q.Right)
 	default:
@@ -65,8 +116,8 @@ func (r *reads) term(t *gojq.Term) {
 	switch t.Type {
 	case gojq.TermTypeNull, gojq.TermTypeTrue, gojq.TermTypeFalse, gojq.TermTypeNumber:
 	case gojq.TermTypeIdentity, gojq.TermTypeIndex:
-		path, _ := leadingPath(t)
-		r.at(path).whole = true
+		end, _ := r.along(t)
+		end.whole = true
 	case gojq.TermTypeString:
 		r.text(t.Str)
 	case gojq.TermTypeUnary:
@@ -89,8 +140,11 @@ func (r *reads) term(t *gojq.Term) {
 		r.query(t.If.Else)
 		r.whole = r.whole || t.If.Else == nil
 	case gojq.TermTypeFunc:
-		name := t.Func.Name
-		r.whole = r.whole || name[0] != '$' && name != "empty" && name != "now"
+		if name := t.Func.Name; calls(t, "map", 1) {
+			r.atEach().query(t.Func.Args[0])
+		} else if name[0] != '$' && name != "empty" && name != "now" {
+			r.whole = true
+		}
 	default:
 		r.whole = true
 	}
@@ -125,52 +179,4 @@ func (r *reads) text(text *gojq.String) {
 			r.query(part)
 		}
 	}
-}
-
-// pathOf returns the names in a query that is nothing but a path, such as .item."first name".
-func pathOf(q *gojq.Query) (path []string, ok bool) {
-	if q.Term == nil || len(q.FuncDefs) > 0 || len(q.Imports) > 0 {
-		return nil, false
-	}
-	return leadingPath(q.Term)
-}
-
-// leadingPath returns the constant names that a term starts with, and whether they are all of it.
-func leadingPath(t *gojq.Term) (path []string, all bool) {
-	if t.Type != gojq.TermTypeIndex && t.Type != gojq.TermTypeIdentity {
-		return nil, false
-	}
-	for _, index := range indexesOf(t) {
-		name, ok := constantName(index)
-		if !ok {
-			return path, false
-		}
-		path = append(path, name)
-	}
-	return path, true
-}
-
-// indexesOf returns a term's indexes in order, with nil for each [] and ?.
-func indexesOf(t *gojq.Term) (indexes []*gojq.Index) {
-	if t.Index != nil {
-		indexes = append(indexes, t.Index)
-	}
-	for _, suffix := range t.SuffixList {
-		indexes = append(indexes, suffix.Index)
-	}
-	return indexes
-}
-
-func constantName(index *gojq.Index) (string, bool) {
-	if index == nil || index.IsSlice {
-		return "", false
-	}
-	if key, ok := constantOf(index.Start); ok {
-		name, isText := key.(string)
-		return name, isText
-	}
-	if text := index.Str; text != nil {
-		return text.Str, text.Queries == nil
-	}
-	return index.Name, index.Name != ""
 }

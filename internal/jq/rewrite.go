@@ -24,6 +24,7 @@ func (m *machine) compile(query *gojq.Query, defined map[string]bool) (*gojq.Cod
 			rewriteOperator(node)
 		case *gojq.Term:
 			rewriteNegation(node)
+			inline(node, defined)
 		case *gojq.Func:
 			// A direct call is quicker than one through the definition that link would add.
 			if called := signature(node.Name, len(node.Args)); replacements[called] != nil && !defined[called] {
@@ -37,6 +38,7 @@ func (m *machine) compile(query *gojq.Query, defined map[string]bool) (*gojq.Cod
 			node.KeyQuery = guardKey(node.KeyQuery)
 		}
 	})
+	query = forEachLine(query)
 	return gojq.Compile(query, append(options, m.link(query)...)...)
 }
 
@@ -102,8 +104,7 @@ func rewriteOperator(q *gojq.Query) {
 	case isUpdate:
 		// a += b is b as $operand | a |= . + $operand
 		const operand = "$" + own + "operand"
-		identity := &gojq.Query{Term: &gojq.Term{Type: gojq.TermTypeIdentity}}
-		change := call(own+op.String(), identity, call(operand))
+		change := call(own+op.String(), identity(), call(operand))
 		binding := pipe(q.Right, &gojq.Query{Op: gojq.OpModify, Left: q.Left, Right: change})
 		binding.Patterns = []*gojq.Pattern{{Name: operand}}
 		replace(binding)
@@ -122,6 +123,8 @@ func givesResult(q *gojq.Query) bool {
 	switch {
 	case t == nil:
 		return q.Op == gojq.OpPipe && givesResult(q.Left) && givesResult(q.Right)
+	case t.Type == gojq.TermTypeArray:
+		return len(t.SuffixList) == 0
 	case t.Func != nil && len(t.SuffixList) == 0:
 		name, ours := strings.CutPrefix(t.Func.Name, own)
 		mayNot := func(arg *gojq.Query) bool { return !givesResult(arg) }
@@ -151,6 +154,20 @@ func rewriteNegation(t *gojq.Term) {
 	}
 	if _, ok := constantTerm(t); !ok {
 		replaceTerm(t, pipe(&gojq.Query{Term: t.Unary.Term}, call(own+"negate")))
+	}
+}
+
+// inline writes out a call of map or select, which spares gojq a scope and a closure for each element.
+func inline(t *gojq.Term, defined map[string]bool) {
+	switch {
+	case calls(t, "map", 1) && !defined["map/1"]:
+		each := identity()
+		each.Term.SuffixList = []*gojq.Suffix{{Iter: true}}
+		list := &gojq.Array{Query: pipe(each, parenthesized(t.Func.Args[0]))}
+		*t = gojq.Term{Type: gojq.TermTypeArray, Array: list, SuffixList: t.SuffixList}
+	case calls(t, "select", 1) && !defined["select/1"] && !defined["empty/0"]:
+		choice := &gojq.If{Cond: t.Func.Args[0], Then: identity(), Else: call("empty")}
+		*t = gojq.Term{Type: gojq.TermTypeIf, If: choice, SuffixList: t.SuffixList}
 	}
 }
 

@@ -80,6 +80,12 @@ func pipe(left, right *gojq.Query) *gojq.Query {
 	return &gojq.Query{Op: gojq.OpPipe, Left: left, Right: right}
 }
 
+func identity() *gojq.Query { return &gojq.Query{Term: &gojq.Term{Type: gojq.TermTypeIdentity}} }
+
+func parenthesized(q *gojq.Query) *gojq.Query {
+	return &gojq.Query{Term: &gojq.Term{Type: gojq.TermTypeQuery, Query: q}}
+}
+
 func quoted(text string) *gojq.Query {
 	return &gojq.Query{Term: &gojq.Term{Type: gojq.TermTypeString, Str: &gojq.String{Str: text}}}
 }
@@ -94,3 +100,55 @@ func isOptional(t *gojq.Term) bool {
 }
 
 func isAssignment(op gojq.Operator) bool { return op >= gojq.OpAssign && op <= gojq.OpUpdateAlt }
+
+func calls(t *gojq.Term, name string, arity int) bool {
+	return t.Func != nil && t.Func.Name == name && len(t.Func.Args) == arity
+}
+
+// pathOf returns the names in a query that is nothing but a path, such as .item."first name".
+func pathOf(q *gojq.Query) (path []string, ok bool) {
+	if q.Term == nil || len(q.FuncDefs) > 0 || len(q.Imports) > 0 {
+		return nil, false
+	}
+	return leadingPath(q.Term)
+}
+
+// leadingPath returns the constant names that a term starts with, and whether they are all of it.
+func leadingPath(t *gojq.Term) (path []string, all bool) {
+	if t.Type != gojq.TermTypeIndex && t.Type != gojq.TermTypeIdentity {
+		return nil, false
+	}
+	for _, index := range indexesOf(t) {
+		name, ok := constantName(index)
+		if !ok {
+			return path, false
+		}
+		path = append(path, name)
+	}
+	return path, true
+}
+
+// indexesOf returns a term's indexes in order, with nil for each [] and ?.
+func indexesOf(t *gojq.Term) (indexes []*gojq.Index) {
+	if t.Index != nil {
+		indexes = append(indexes, t.Index)
+	}
+	for _, suffix := range t.SuffixList {
+		indexes = append(indexes, suffix.Index)
+	}
+	return indexes
+}
+
+func constantName(index *gojq.Index) (string, bool) {
+	if index == nil || index.IsSlice {
+		return "", false
+	}
+	if key, ok := constantOf(index.Start); ok {
+		name, isText := key.(string)
+		return name, isText
+	}
+	if text := index.Str; text != nil {
+		return text.Str, text.Queries == nil
+	}
+	return index.Name, index.Name != ""
+}

@@ -1,0 +1,63 @@
+package jq
+
+import (
+	"github.com/itchyny/gojq"
+
+	"github.com/tailrace-dev/tailrace/internal/rawjson"
+)
+
+// session is one run of gojq that serves line after line, because a new run takes longer to grow its
+// stacks than most expressions take in all. The zero value starts anew.
+type session struct {
+	results gojq.Iter
+	input   any
+	objects objectPool
+	// atLineEnd says that the last line gave all of its results, without an error.
+	atLineEnd bool
+}
+
+// usualLine is the most bytes in a line whose values may stay in memory until the next.
+const usualLine = 8 << 10
+
+// endOfLine follows each line's results.
+type endOfLine struct{}
+
+// forEachLine returns the query that a session runs.
+func forEachLine(query *gojq.Query) *gojq.Query {
+	inner := *query
+	inner.Meta, inner.Imports = nil, nil
+	marked := &gojq.Query{Op: gojq.OpComma, Left: parenthesized(&inner), Right: call(own + "end_of_line")}
+	outer := pipe(call(own+"lines"), marked)
+	outer.Meta, outer.Imports = query.Meta, query.Imports
+	return outer
+}
+
+func sessionLines(m *machine, _ any, _ []any) gojq.Iter {
+	return iterator(func() (any, bool) { return m.session.input, true })
+}
+
+// decode starts a line. The values of the last one are no longer valid.
+func (s *session) decode(line []byte, wanted *reads) (any, error) {
+	s.atLineEnd = false
+	d := decoder{Cursor: rawjson.At(line)}
+	if len(line) <= usualLine {
+		s.objects.lent = 0
+		d.objects = &s.objects
+		d.source = string(line)
+	}
+	return d.value(wanted)
+}
+
+// next returns false once the line has given all of its results.
+func (s *session) next() (any, bool) {
+	result, more := s.results.Next()
+	_, s.atLineEnd = result.(endOfLine)
+	return result, more && !s.atLineEnd
+}
+
+// endLine ends a session that has stopped halfway, or whose stacks may hold large values.
+func (m *machine) endLine(line []byte) {
+	if !m.session.atLineEnd || m.err != nil || m.work > shortRun || len(line) > usualLine {
+		m.session = session{}
+	}
+}
