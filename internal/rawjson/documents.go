@@ -7,7 +7,8 @@ import (
 	"fmt"
 	"iter"
 	"strings"
-	"unicode/utf8"
+
+	"github.com/segmentio/asm/utf8"
 
 	"github.com/tailrace-dev/tailrace/internal/limits"
 )
