@@ -34,9 +34,9 @@ func Start(build Builder) {
 	}
 	// The work is one goroutine's. More threads would only spin, on a share of CPU that is mostly under one.
 	runtime.GOMAXPROCS(1)
-	// The runtime client copies this transport. With its 4 KB buffer, each chunk of a response takes three writes.
+	// The runtime client copies this transport.
 	if transport, ok := http.DefaultTransport.(*http.Transport); ok {
-		transport.WriteBufferSize = 64 << 10
+		GatherWrites(transport)
 	}
 	handler, err := prepare(context.Background(), build)
 	if err != nil {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/aws/retry"
+	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	"github.com/aws/aws-sdk-go-v2/service/firehose"
 	"github.com/aws/aws-sdk-go-v2/service/firehose/schemas"
 	"github.com/aws/aws-sdk-go-v2/service/firehose/types"
@@ -17,6 +18,7 @@ import (
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 	"github.com/aws/smithy-go/transport/http/protocol/awsjson"
 
+	"github.com/tailrace-dev/tailrace/internal/lambda/boot"
 	"github.com/tailrace-dev/tailrace/internal/rawjson"
 )
 
@@ -28,6 +30,9 @@ func (f *Firehose) newClient(config aws.Config) *firehose.Client {
 		o.Retryer = aws.NopRetryer{} // Flush retries, because it must also do so for single entries
 		// put writes JSON, and the default is up to the SDK version in the user's module.
 		o.Protocol = awsjson.New11(schemas.Firehose_20150804)
+		if client, ok := o.HTTPClient.(*awshttp.BuildableClient); ok {
+			o.HTTPClient = client.WithTransportOptions(boot.GatherWrites)
+		}
 		o.APIOptions = append(o.APIOptions, func(stack *middleware.Stack) error {
 			return stack.Build.Add(middleware.BuildMiddlewareFunc("tailraceBody", f.useBody), middleware.Before)
 		})
