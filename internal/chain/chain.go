@@ -73,6 +73,7 @@ type Chain struct {
 	label    []byte
 	change   dynamo.Change
 	unpacker payload.Unpacker
+	trimmer  trimmer
 	// Buffers, by what they hold.
 	data, key, redacted, text, compact, envelopes []byte
 }

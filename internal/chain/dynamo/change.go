@@ -17,6 +17,8 @@ type Change struct {
 	line.Change
 	// DefaultTable is for a stream's record that names none.
 	DefaultTable string
+	// Length is that of the last record that ReadStream could read.
+	Length int
 
 	transcoder
 	keys       []byte
@@ -26,12 +28,14 @@ type Change struct {
 // ErrNotChange reports a record with no "dynamodb" member.
 var ErrNotChange = errors.New("not a DynamoDB change")
 
-// ReadStream reads a record of a DynamoDB stream.
+// ReadStream reads the record of a DynamoDB stream that data begins with.
 func (ch *Change) ReadStream(data []byte) error {
 	ch.binaryTwice, ch.SeqWidth = false, line.DynamoDBSeqWidth
-	if err := ch.read(data, record.Seconds); err != nil {
+	c := rawjson.At(data)
+	if err := ch.read(&c, record.Seconds); err != nil {
 		return err
 	}
+	ch.Length = c.Offset()
 	if !record.IsSeq(ch.Seq) {
 		return errors.New("SequenceNumber is not a string of digits")
 	}
@@ -46,7 +50,8 @@ func (ch *Change) ReadKinesis(data []byte, carrier record.Origin) error {
 	if isRelayed(data) {
 		ch.binaryTwice, unit = false, record.Seconds
 	}
-	if err := ch.read(data, unit); err != nil {
+	c := rawjson.At(data)
+	if err := ch.read(&c, unit); err != nil {
 		return err
 	}
 	if !record.IsSeq(ch.Seq) {
@@ -83,16 +88,15 @@ func (ch *Change) reset() {
 	ch.Op, ch.Table, ch.Seq, ch.ID, ch.Expired = "", nil, nil, nil, false
 }
 
-func (ch *Change) read(data []byte, unit record.Unit) (err error) {
+func (ch *Change) read(c *rawjson.Cursor, unit record.Unit) (err error) {
 	ch.reset()
 	var name, identity, arn []byte
 	found := false
-	c := rawjson.At(data)
 	for ok := c.Enter('{'); ok && c.More(); {
 		switch string(c.Name()) {
 		case `"dynamodb"`:
 			found = true
-			if err := ch.readBody(&c, unit); err != nil {
+			if err := ch.readBody(c, unit); err != nil {
 				return err
 			}
 		case `"eventName"`:
@@ -134,8 +138,11 @@ func (ch *Change) read(data []byte, unit record.Unit) (err error) {
 }
 
 func (ch *Change) readBody(c *rawjson.Cursor, unit record.Unit) (err error) {
+	if !c.Enter('{') {
+		return errors.New("dynamodb is not an object")
+	}
 	var when []byte
-	for ok := c.Enter('{'); ok && err == nil && c.More(); {
+	for err == nil && c.More() {
 		name := c.Name()
 		if c.Peek() == 'n' { // SDKs print absent images as null
 			name = nil

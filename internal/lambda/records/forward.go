@@ -23,13 +23,11 @@ func (in *invocation) forward(event []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	in.streamRecords = in.streamRecords[:0]
-	for c.More() {
-		in.streamRecords = append(in.streamRecords, c.Value())
-	}
-	out := forwarder{in: in, records: in.streamRecords}
+	out := forwarder{in: in, unread: event[c.Offset():], records: in.streamRecords[:0]}
 	out.origin = wiring.OriginOf(boot.Alias(in.ctx), in.settings.Chain.Tables)
-	safe := out.checkpoint(out.process())
+	processed := out.process()
+	in.streamRecords = out.records
+	safe := out.checkpoint(processed)
 	err = errors.Join(in.lines.Err(), in.lake.Err(), in.quarantine.Err())
 	in.report("forward", safe, in.counts())
 	if safe == len(out.records) {
@@ -49,8 +47,10 @@ func (in *invocation) forward(event []byte) ([]byte, error) {
 
 // forwarder is the chain.Output for a stream's records. It packs their lines for Firehose.
 type forwarder struct {
-	in      *invocation
+	in *invocation
+	// records are those that have been read. unread is the rest of their list, from the one in hand.
 	records [][]byte
+	unread  []byte
 	// origin names the table of a list whose mapping made the call.
 	origin record.Origin
 	// oversize are redacted lines that no Firehose record can hold, with their labels. They wait until
@@ -60,31 +60,49 @@ type forwarder struct {
 
 func (f *forwarder) runsSteps() bool { return f.in.settings.Chain.RunStepsIn == config.InForwarder }
 
-func (f *forwarder) raw(index int) record.Record {
-	raw := record.FromStream(f.records[index])
+func (f *forwarder) raw(data []byte) record.Record {
+	raw := record.FromStream(data)
 	raw.Origin = f.origin
 	return raw
 }
 
 // process runs the chain on the records until a write fails or time is short, and returns how many
-// it got through.
-func (f *forwarder) process() int {
+// it got through. It lists them all.
+func (f *forwarder) process() (processed int) {
+	for f.advance() && !f.in.failed() && f.in.sending.Err() == nil {
+		f.processNext()
+	}
+	processed = len(f.records)
+	for c := rawjson.At(f.unread); c.More(); {
+		f.records = append(f.records, c.Value())
+	}
+	return processed
+}
+
+// advance moves to the start of the next record, and reports whether there is one.
+func (f *forwarder) advance() bool {
+	c := rawjson.At(f.unread)
+	if !c.More() {
+		f.unread = nil
+		return false
+	}
+	f.unread = rawjson.TrimSpace(f.unread[c.Offset():])
+	return true
+}
+
+func (f *forwarder) processNext() {
 	in, until := f.in, record.Redacted
 	if f.runsSteps() {
 		until = record.Finished
 	}
-	for i := range f.records {
-		if in.failed() || in.sending.Err() != nil {
-			return i
-		}
-		in.record = i
-		in.chain.Run(f.raw(i), until, f)
-		for _, line := range f.oversize {
-			in.chain.Run(record.FromForward(line, record.Origin{}), record.Finished, in)
-		}
-		f.oversize = nil
+	in.record = len(f.records)
+	length := in.chain.RunFirst(f.raw(f.unread), until, f)
+	f.records = append(f.records, f.unread[:length])
+	f.unread = f.unread[length:]
+	for _, line := range f.oversize {
+		in.chain.Run(record.FromForward(line, record.Origin{}), record.Finished, in)
 	}
-	return len(f.records)
+	f.oversize = nil
 }
 
 // Line delivers around Firehose what does not fit through it.
@@ -97,7 +115,7 @@ func (f *forwarder) Line(line []byte) {
 		in.lines.Add(in.sending, line, in.record)
 		return
 	}
-	in.lake.NameAfter(record.SequenceNumber(f.records[in.record]))
+	in.lake.NameAfter(record.SequenceNumber(f.unread))
 	if f.runsSteps() {
 		in.Line(line)
 	} else {
@@ -128,7 +146,7 @@ func (f *forwarder) checkpoint(processed int) (safe int) {
 	if stuck := in.lines.Err(); stuck != nil && in.lines.Accepted == 0 {
 		cause := fmt.Errorf("not accepted within %v of the record's time: %w", limits.Patience, stuck)
 		for ; safe < len(f.records) && age(f.records[safe]) >= limits.Patience; safe++ {
-			in.quarantineAt(safe, chain.Refusal{Record: f.raw(safe), Stage: delivering, Cause: cause})
+			in.quarantineAt(safe, chain.Refusal{Record: f.raw(f.records[safe]), Stage: delivering, Cause: cause})
 		}
 	}
 	in.quarantine.Flush(in.ctx)
