@@ -42,8 +42,7 @@ type event struct {
 
 func (h *handler) invoke(ctx context.Context, e event) (report wiring.GuardReport, err error) {
 	if e.RequestType != "" {
-		_, err := cfn.LambdaWrap(h.deploy)(ctx, e.Event)
-		return report, err
+		return report, boot.ServeResource(ctx, e.Event, "guard", h.deploy)
 	}
 	if e.Deploy != nil {
 		if err := h.admit(ctx, *e.Deploy); err != nil {
@@ -57,19 +56,13 @@ func (h *handler) invoke(ctx context.Context, e event) (report wiring.GuardRepor
 	return report, err
 }
 
-func (h *handler) deploy(ctx context.Context, e cfn.Event) (id string, _ map[string]any, err error) {
-	id = "guard"
-	if e.RequestType == cfn.RequestDelete { // the record stays with the lake
-		return id, nil, nil
-	}
+func (h *handler) deploy(ctx context.Context, e cfn.Event) (map[string]any, error) {
 	var properties wiring.GuardProperties
 	text, _ := json.Marshal(e.ResourceProperties)
 	if err := json.Unmarshal(text, &properties); err != nil {
-		return id, nil, err
+		return nil, err
 	}
-	ctx, stop := context.WithDeadline(ctx, boot.After(ctx, 0.9))
-	defer stop()
-	return id, nil, h.admit(ctx, properties)
+	return nil, h.admit(ctx, properties)
 }
 
 var errForgets = errors.New("this config has another hash secret, under which the lake would no longer know " +

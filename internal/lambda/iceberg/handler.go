@@ -36,14 +36,6 @@ func New(_ context.Context, settings wiring.Settings, config aws.Config) (lambda
 	return lambda.NewHandler(NewWriter(config, settings.Tables, place).invoke), nil
 }
 
-type event struct {
-	cfn.Event
-	wiring.QueueEvent
-	wiring.ForgetEvent
-	wiring.Request
-	Describe bool `json:"describe"`
-}
-
 // response is one of its parts.
 type response struct {
 	*wiring.QueueResponse
@@ -52,7 +44,7 @@ type response struct {
 	*wiring.CensusResponse
 }
 
-func (w *Writer) invoke(ctx context.Context, e event) (response, error) {
+func (w *Writer) invoke(ctx context.Context, e reader.Event) (response, error) {
 	switch {
 	case e.Describe:
 		report, err := w.Describe(ctx)
@@ -67,28 +59,21 @@ func (w *Writer) invoke(ctx context.Context, e event) (response, error) {
 		counted, err := w.census(ctx, *e.Census)
 		return response{CensusResponse: &counted}, err
 	case e.RequestType != "":
-		_, err := cfn.LambdaWrap(w.deploy)(ctx, e.Event)
-		return response{}, err
+		return response{}, boot.ServeResource(ctx, e.Event, "tables", w.deploy)
 	}
 	answer, err := w.Handle(ctx, e.QueueEvent)
 	return response{QueueResponse: &answer}, err
 }
 
 // deploy fails only if the tables cannot be made. What the lake holds is for the schedule and the alarms.
-func (w *Writer) deploy(ctx context.Context, e cfn.Event) (id string, _ map[string]any, err error) {
-	id = "tables"
-	if e.RequestType == cfn.RequestDelete { // the files outlive the stack
-		return id, nil, nil
-	}
-	ctx, stop := context.WithDeadline(ctx, boot.After(ctx, 0.9))
-	defer stop()
+func (w *Writer) deploy(ctx context.Context, _ cfn.Event) (map[string]any, error) {
 	c, err := w.begin(ctx)
 	if err != nil {
-		return id, nil, err
+		return nil, err
 	}
 	defer c.report(ctx)
 	if _, err := c.sweep(ctx); err != nil {
 		slog.ErrorContext(ctx, "the first sweep failed", "error", err)
 	}
-	return id, nil, nil
+	return nil, nil
 }

@@ -42,14 +42,6 @@ func New(_ context.Context, settings wiring.Settings, config aws.Config) (lambda
 	return lambda.NewHandler(h.invoke), nil
 }
 
-type event struct {
-	cfn.Event
-	wiring.QueueEvent
-	wiring.ForgetEvent
-	wiring.Request
-	Describe bool `json:"describe"`
-}
-
 // response is one of its parts.
 type response struct {
 	*wiring.QueueResponse
@@ -58,7 +50,7 @@ type response struct {
 	*wiring.RowsReport
 }
 
-func (h *handler) invoke(ctx context.Context, e event) (response, error) {
+func (h *handler) invoke(ctx context.Context, e reader.Event) (response, error) {
 	switch {
 	case e.Forget != nil:
 		forgotten, err := h.forget(ctx, *e.Forget)
@@ -70,31 +62,24 @@ func (h *handler) invoke(ctx context.Context, e event) (response, error) {
 		report, err := h.describe(ctx)
 		return response{RowsReport: &report}, err
 	case e.RequestType != "":
-		_, err := cfn.LambdaWrap(h.deploy)(ctx, e.Event)
-		return response{}, err
+		return response{}, boot.ServeResource(ctx, e.Event, "schema", h.deploy)
 	}
 	answer, err := h.reader.Handle(ctx, e.QueueEvent)
 	return response{QueueResponse: &answer}, err
 }
 
 // deploy makes the schema, and answers with where it is.
-func (h *handler) deploy(ctx context.Context, e cfn.Event) (id string, attributes map[string]any, err error) {
-	id = "schema"
-	if e.RequestType == cfn.RequestDelete { // the data outlives the stack
-		return id, nil, nil
-	}
-	ctx, stop := context.WithDeadline(ctx, boot.After(ctx, 0.9))
-	defer stop()
+func (h *handler) deploy(ctx context.Context, _ cfn.Event) (map[string]any, error) {
 	t, err := h.open(ctx)
 	if err != nil {
-		return id, nil, err
+		return nil, err
 	}
 	defer t.Close(ctx)
 	if err := t.Tend(ctx, boot.After(ctx, 0.5)); err != nil && !errors.Is(err, reader.ErrUnfinished) {
-		return id, nil, err
+		return nil, err
 	}
 	reached := t.conn.Config()
-	return id, map[string]any{
+	return map[string]any{
 		wiring.SchemaHost:     reached.Host,
 		wiring.SchemaPort:     strconv.Itoa(int(reached.Port)),
 		wiring.SchemaDatabase: reached.Database,
