@@ -15,7 +15,6 @@ import (
 	"github.com/aws/aws-lambda-go/lambdacontext"
 	"github.com/aws/aws-sdk-go-v2/aws"
 	awsconfig "github.com/aws/aws-sdk-go-v2/config"
-	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/secretsmanager"
 
 	"github.com/tailrace-dev/tailrace/internal/wiring"
@@ -81,11 +80,6 @@ func Secret(ctx context.Context, config aws.Config, variable string) ([]byte, er
 		return secret.SecretBinary, nil
 	}
 	return []byte(*secret.SecretString), nil
-}
-
-// S3 returns a client that does not log about objects without a checksum, such as Firehose's.
-func S3(config aws.Config) *s3.Client {
-	return s3.NewFromConfig(config, func(o *s3.Options) { o.DisableLogOutputChecksumValidationSkipped = true })
 }
 
 // Alias returns the alias by which the function was called, or "".

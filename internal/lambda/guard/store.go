@@ -33,18 +33,11 @@ func newStore(config aws.Config) (store, error) {
 }
 
 func (s store) list(ctx context.Context, prefix string) (objects []types.Object, err error) {
-	pages := s3.NewListObjectsV2Paginator(s.client,
-		&s3.ListObjectsV2Input{Bucket: &s.bucket, Prefix: aws.String(s.prefix + prefix)})
-	for pages.HasMorePages() {
-		page, err := pages.NextPage(ctx)
-		if err != nil {
-			return nil, err
-		}
-		for _, object := range page.Contents { // no more than is needed, of what may be millions
-			objects = append(objects, types.Object{Key: object.Key, LastModified: object.LastModified})
-		}
-	}
-	return objects, nil
+	listing := boot.Listing{Client: s.client, Bucket: s.bucket, Prefix: s.prefix + prefix}
+	err = listing.Each(ctx, func(object types.Object) { // no more than is needed, of what may be millions
+		objects = append(objects, types.Object{Key: object.Key, LastModified: object.LastModified})
+	})
+	return objects, err
 }
 
 // read returns a record, or nil if there is none. It lists first, because S3 tells a role that may list

@@ -74,17 +74,13 @@ func (l *Lake) Open(ctx context.Context, key string) (*Contents, error) {
 
 // list visits the objects after a key, in order, a page at a time.
 func (l *Lake) list(ctx context.Context, after string, visit func(page []Object) error) error {
-	input := &s3.ListObjectsV2Input{Bucket: &l.bucket, Prefix: &l.folder}
-	if after != "" {
-		input.StartAfter = &after
-	}
-	for pages := s3.NewListObjectsV2Paginator(l.client, input); pages.HasMorePages(); {
-		page, err := pages.NextPage(ctx)
+	listing := boot.Listing{Client: l.client, Bucket: l.bucket, Prefix: l.folder, After: after}
+	for page, err := range listing.Pages(ctx) {
 		if err != nil {
 			return err
 		}
 		var objects []Object
-		for _, o := range page.Contents {
+		for _, o := range page {
 			objects = append(objects, Object{aws.ToString(o.Key), aws.ToString(o.ETag), aws.ToInt64(o.Size)})
 		}
 		if err := visit(objects); err != nil {

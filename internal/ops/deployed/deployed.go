@@ -16,6 +16,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation"
 	"github.com/aws/aws-sdk-go-v2/service/lambda"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 
 	"github.com/tailrace-dev/tailrace/internal/lambda/boot"
 	"github.com/tailrace-dev/tailrace/internal/rawjson"
@@ -124,19 +125,12 @@ func (p *Pipeline) List(ctx context.Context, bucket, prefix string) (objects []O
 
 // Walk visits the same objects, with their sizes.
 func (p *Pipeline) Walk(ctx context.Context, bucket, prefix string, visit func(key string, size int64)) error {
-	pages := s3.NewListObjectsV2Paginator(p.s3, &s3.ListObjectsV2Input{Bucket: &bucket, Prefix: &prefix})
-	for pages.HasMorePages() {
-		page, err := pages.NextPage(ctx)
-		if err != nil {
-			return err
+	listing := boot.Listing{Client: p.s3, Bucket: bucket, Prefix: prefix}
+	return listing.Each(ctx, func(object types.Object) {
+		if !strings.HasSuffix(*object.Key, "/") { // the console makes such objects for folders
+			visit(*object.Key, aws.ToInt64(object.Size))
 		}
-		for _, object := range page.Contents {
-			if !strings.HasSuffix(*object.Key, "/") { // the console makes such objects for folders
-				visit(*object.Key, aws.ToInt64(object.Size))
-			}
-		}
-	}
-	return nil
+	})
 }
 
 // Read returns a small object.

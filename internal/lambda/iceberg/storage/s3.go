@@ -8,6 +8,9 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/s3/types"
+
+	"github.com/tailrace-dev/tailrace/internal/lambda/boot"
 )
 
 // buckets keeps files in S3.
@@ -60,16 +63,10 @@ func (b buckets) Remove(ctx context.Context, address string) error {
 
 func (b buckets) List(ctx context.Context, folder string) (files []File, err error) {
 	bucket, prefix := split(folder)
-	pages := s3.NewListObjectsV2Paginator(b.client, &s3.ListObjectsV2Input{Bucket: bucket, Prefix: prefix})
-	for pages.HasMorePages() {
-		page, err := pages.NextPage(ctx)
-		if err != nil {
-			return nil, fmt.Errorf("list %s: %w", folder, err)
-		}
-		for _, object := range page.Contents {
-			address := s3Scheme + *bucket + "/" + aws.ToString(object.Key)
-			files = append(files, File{address, aws.ToTime(object.LastModified)})
-		}
-	}
-	return files, nil
+	listing := boot.Listing{Client: b.client, Bucket: *bucket, Prefix: *prefix}
+	err = listing.Each(ctx, func(object types.Object) {
+		address := s3Scheme + *bucket + "/" + aws.ToString(object.Key)
+		files = append(files, File{address, aws.ToTime(object.LastModified)})
+	})
+	return files, err
 }
