@@ -23,12 +23,6 @@ type eraseCommand struct {
 // mostCalls is how many the erase function gets at once.
 const mostCalls = 16
 
-// The names of the readers in a receipt.
-const (
-	icebergName  = "Iceberg tables"
-	postgresName = "PostgreSQL"
-)
-
 func (c *eraseCommand) Run(ctx context.Context) error {
 	if err := c.check(); err != nil {
 		return err
@@ -63,12 +57,7 @@ func (c *eraseCommand) Run(ctx context.Context) error {
 }
 
 func (c *eraseCommand) erase(ctx context.Context, p *deployed.Pipeline, options erase.Options, hasDatabase bool) error {
-	if p.TableWriter != "" {
-		options.Readers = append(options.Readers, erase.Reader{Name: icebergName, Function: p.TableWriter})
-	}
-	if p.Load != "" && hasDatabase {
-		options.Readers = append(options.Readers, erase.Reader{Name: postgresName, Function: p.Load})
-	}
+	options.Readers = p.Readers(hasDatabase)
 	var bar progress
 	options.Progress = func(stage string, done, total int) {
 		if stage != bar.label || done == 0 {
@@ -86,7 +75,7 @@ func (c *eraseCommand) erase(ctx context.Context, p *deployed.Pipeline, options 
 		}
 		return err
 	}
-	r := receipt{report, c.Local != "", p.Load != "" && !hasDatabase, p.Inputs()}
+	r := receipt{report, c.Local != "", p.Load != "" && !hasDatabase, p.Inputs(), options.Readers}
 	r.print(time.Now())
 	switch {
 	case isRefused:

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tailrace-dev/tailrace/internal/census"
+	"github.com/tailrace-dev/tailrace/internal/ops/deployed"
 	"github.com/tailrace-dev/tailrace/internal/ops/erase"
 	"github.com/tailrace-dev/tailrace/internal/wiring"
 )
@@ -16,6 +18,7 @@ type receipt struct {
 	// lacksDatabase says that the config has PostgreSQL, and the local run has no address for it.
 	lacksDatabase bool
 	inputs        []wiring.Input
+	readers       []deployed.Reader
 }
 
 // isWhole reports whether all that the pipeline itself stores was within reach.
@@ -67,9 +70,9 @@ func (r receipt) printCounts() {
 		}
 		row(place.name, count)
 	}
-	for _, name := range []string{icebergName, postgresName} {
-		if rows, has := r.Rows[name]; has {
-			row(name, plural(rows, "row", "rows"))
+	for _, reader := range r.readers {
+		if rows, has := r.Rows[reader.Copy]; has {
+			row(reader.Name(), plural(rows, "row", "rows"))
 		}
 	}
 	if items := len(r.Erasure.Items); items > 0 {
@@ -108,7 +111,7 @@ func (r receipt) outside() (list []string) {
 	if r.Splunk {
 		list = append(list, "Splunk keeps the events that it was sent.")
 	}
-	if _, has := r.Rows[postgresName]; has {
+	if _, has := r.Rows[census.Postgres]; has {
 		list = append(list,
 			"PostgreSQL's write-ahead log, replicas and backups, and the free space in its files until VACUUM FULL.")
 	}
@@ -116,7 +119,7 @@ func (r receipt) outside() (list []string) {
 	if r.local {
 		return append(list, "The files that the run read, and copies of its folder.")
 	}
-	if _, has := r.Rows[icebergName]; has {
+	if _, has := r.Rows[census.Iceberg]; has {
 		list = append(list,
 			"Athena's query results, which expire after 7 days in a bucket that tailrace made, and QuickSight's SPICE.",
 			"Files that a table's writer was in the middle of, which no table reads and upkeep deletes.")

@@ -10,7 +10,6 @@ import (
 	"runtime"
 	"slices"
 
-	"github.com/tailrace-dev/tailrace/internal/census"
 	"github.com/tailrace-dev/tailrace/internal/export"
 	"github.com/tailrace-dev/tailrace/internal/input"
 	"github.com/tailrace-dev/tailrace/internal/ops/audit"
@@ -121,11 +120,7 @@ func (r *Rehearsal) Verify(
 	if err != nil {
 		return v, err
 	}
-	readers := audit.ReadersOf(r.Pipeline.Manifest)
-	if r.database == nil {
-		readers = slices.DeleteFunc(readers, func(reader audit.Reader) bool { return reader.Copy == census.Postgres })
-	}
-	v, err = audit.Verify(r.ctx, r.Pipeline, exports, readers, auditOptions(stage))
+	v, err = audit.Verify(r.ctx, r.Pipeline, exports, r.Pipeline.Readers(r.HasDatabase()), auditOptions(stage))
 	return v, r.blame(err)
 }
 

@@ -12,18 +12,6 @@ import (
 	"github.com/tailrace-dev/tailrace/internal/wiring"
 )
 
-// Reader is a function that keeps a copy of the lake.
-type Reader struct {
-	Copy     census.Copy
-	Function string
-}
-
-// ReadersOf returns a pipeline's.
-func ReadersOf(m wiring.Manifest) []Reader {
-	readers := []Reader{{census.Iceberg, m.TableWriter}, {census.Postgres, m.Load}}
-	return slices.DeleteFunc(readers, func(r Reader) bool { return r.Function == "" })
-}
-
 // Check returns [ErrIncomparable] for a pipeline that no export could be compared with.
 func Check(ctx context.Context, p *deployed.Pipeline) error {
 	_, err := begin(ctx, p, nil, Options{})
@@ -56,7 +44,7 @@ type Exported struct {
 
 // Verify compares the exports, after redaction and the steps, with the lake and each reader's copy.
 func Verify(
-	ctx context.Context, p *deployed.Pipeline, exports []Export, readers []Reader, options Options,
+	ctx context.Context, p *deployed.Pipeline, exports []Export, readers []deployed.Reader, options Options,
 ) (v Verdict, err error) {
 	t, err := begin(ctx, p, exports, options)
 	if err != nil {
@@ -135,7 +123,7 @@ func (t *taking) compareOnAthena(ctx context.Context, copies []census.Copy) erro
 }
 
 // countReader first has the reader take all that the lake has, so that being late is not taken for being wrong.
-func (t *taking) countReader(ctx context.Context, reader Reader) error {
+func (t *taking) countReader(ctx context.Context, reader deployed.Reader) error {
 	_, err := t.pipeline.Feed(ctx, reader.Function, wiring.QueueEvent{Sweep: true, ByHand: true})
 	for next, more := "", true; more && err == nil; more = next != "" {
 		var response wiring.CensusResponse

@@ -144,7 +144,7 @@ func Verify(ctx context.Context, p *deployed.Pipeline, options Options) (v audit
 			return v, t.named(err)
 		}
 	}
-	v, err = audit.Verify(ctx, p, exports, audit.ReadersOf(p.Manifest), options.Options)
+	v, err = audit.Verify(ctx, p, exports, p.Readers(true), options.Options)
 	for i, t := range tables {
 		if err == nil && v.IsWrong(v.Exports[i].Table) {
 			err = t.save(ctx)

@@ -11,6 +11,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/tailrace-dev/tailrace/internal/census"
 	"github.com/tailrace-dev/tailrace/internal/erasure"
 	"github.com/tailrace-dev/tailrace/internal/ops/deployed"
 	"github.com/tailrace-dev/tailrace/internal/wiring"
@@ -26,21 +27,18 @@ type Options struct {
 	// AskTables also asks DynamoDB whether the items are gone.
 	AskTables bool
 	// Readers are the copies of the lake to reach.
-	Readers  []Reader
+	Readers  []deployed.Reader
 	Parallel int
 	// Progress hears how many objects of a stage are done. A stage without a total has only begun.
 	Progress func(stage string, done, total int)
 }
 
-// Reader is a function that keeps a copy of the lake.
-type Reader struct{ Name, Function string }
-
 // Report is what an erasure found, or removed. It holds no personal data.
 type Report struct {
 	wiring.EraseDescription
 	Places map[wiring.Place]*Found
-	// Rows has those of each reader, by its name.
-	Rows map[string]int
+	// Rows has those of each reader.
+	Rows map[census.Copy]int
 	// Living counts the items whose newest line is not a delete.
 	Living    int
 	PathsSeen bool
@@ -160,21 +158,21 @@ func (j *job) remove(ctx context.Context, searched *pass) error {
 // tellReaders has each reader remove its rows, or count those of an erasure that is not stored. One that
 // fails holds up no other.
 func (j *job) tellReaders(ctx context.Context, count *erasure.Erasure) error {
-	j.report.Rows = map[string]int{}
+	j.report.Rows = map[census.Copy]int{}
 	for _, reader := range j.Readers {
-		j.Progress(reader.Name, 0, 0)
+		j.Progress(reader.Name(), 0, 0)
 		request := wiring.ForgetRequest{Subject: j.report.Erasure.Subject, Count: count}
 		for more := true; more; more = request.Resume != "" {
 			event := wiring.ForgetEvent{Forget: &request}
 			response, err := deployed.Call[wiring.ForgetResponse](ctx, j.pipeline, reader.Function, event)
 			if err != nil {
-				response.Unreached = []string{reader.Name + ": " + err.Error()}
+				response.Unreached = []string{reader.Name() + ": " + err.Error()}
 			}
 			request.Resume = response.Resume
 			if request.Resume == "" {
 				j.report.Unreached = append(j.report.Unreached, response.Unreached...)
 			}
-			j.report.Rows[reader.Name] += response.Rows
+			j.report.Rows[reader.Copy] += response.Rows
 		}
 	}
 	return context.Cause(ctx)
