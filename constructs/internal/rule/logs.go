@@ -11,13 +11,13 @@ import (
 var ErrLoop = errors.New("is one of the pipeline's own log groups, so its events would make more of them " +
 	"without end; leave it out")
 
-var logGroupName = regexp.MustCompile(`^[A-Za-z0-9_./#-]{1,512}$`)
+var logGroupName = regexp.MustCompile(`^[A-Za-z0-9_./#-]+$`)
 
 // LogGroupName checks that of a group to subscribe.
 func LogGroupName(name string) error {
 	_, inARN, isARN := strings.Cut(name, ":log-group:")
 	switch {
-	case IsToken(name) || logGroupName.MatchString(name):
+	case IsToken(name) || len(name) <= 512 && logGroupName.MatchString(name):
 		return nil
 	case isARN:
 		inARN, _, _ = strings.Cut(inARN, ":")

@@ -27,8 +27,9 @@ func IsToken(text string) bool {
 var (
 	prefix    = regexp.MustCompile(`^([A-Za-z0-9][A-Za-z0-9_.=-]*/)*$`)
 	collector = regexp.MustCompile(`^https://[^/\s@]+(/|/services/collector(/event)?/?)?$`)
-	sqlName   = regexp.MustCompile(`^[a-z_][a-z0-9_]{0,62}$`)
-	tableName = regexp.MustCompile(`^[A-Za-z0-9_.-]{1,255}$`)
+	// Lengths are checked apart, because a counted repeat takes milliseconds to compile at each start.
+	sqlName   = regexp.MustCompile(`^[a-z_][a-z0-9_]*$`)
+	tableName = regexp.MustCompile(`^[A-Za-z0-9_.-]+$`)
 )
 
 // Prefix checks a lake's.
@@ -49,7 +50,7 @@ func Endpoint(text string) error {
 }
 
 // IsSQLName reports whether both engines take a name as it is.
-func IsSQLName(name string) bool { return sqlName.MatchString(name) }
+func IsSQLName(name string) bool { return len(name) <= 63 && sqlName.MatchString(name) }
 
 // DatabaseName checks that of a Glue database, which may be left out.
 func DatabaseName(name string) error {
@@ -78,7 +79,7 @@ func TableName(name string) error {
 	switch {
 	case IsToken(name):
 		return ErrToken
-	case !tableName.MatchString(name):
+	case len(name) > 255 || !tableName.MatchString(name):
 		return fmt.Errorf("%q is not a table's name; use up to 255 letters, digits and _.-", name)
 	}
 	return nil
