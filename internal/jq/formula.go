@@ -11,11 +11,11 @@ import (
 // formula evaluates operators on fields and literals, such as .item.total * 100 > 5, which is what
 // most steps are. Starting gojq's interpreter costs several times as much as that. It shares the
 // operators with the interpreter, and leaves it every failure to explain.
-type formula func(line []byte) (any, error)
+type formula func(line *rawjson.Object) (any, error)
 
 var errNotAField = errors.New("the path indexes a scalar or a list")
 
-func (f formula) appendResult(dst, line []byte) ([]byte, error) {
+func (f formula) appendResult(dst []byte, line *rawjson.Object) ([]byte, error) {
 	value, err := f(line)
 	if err != nil {
 		return dst, err
@@ -24,12 +24,17 @@ func (f formula) appendResult(dst, line []byte) ([]byte, error) {
 }
 
 // follow returns the bytes at a path, unless jq would fail on it.
-func follow(value []byte, path []string) (_ []byte, ok bool) {
-	for _, name := range path {
+func follow(line *rawjson.Object, path []string) (_ []byte, ok bool) {
+	value := line.Bytes()
+	for i, name := range path {
 		if !rawjson.IsObject(value) && !rawjson.IsNull(value) {
 			return nil, false
 		}
-		value = rawjson.Get(value, name)
+		if i == 0 {
+			value = line.Get(name)
+		} else {
+			value = rawjson.Get(value, name)
+		}
 	}
 	if value == nil {
 		return []byte("null"), true
@@ -55,7 +60,7 @@ func (m *machine) formulaOf(q *gojq.Query) formula {
 	if left == nil || right == nil || apply == nil && !logical {
 		return nil
 	}
-	return func(line []byte) (any, error) {
+	return func(line *rawjson.Object) (any, error) {
 		l, err := left(line)
 		switch {
 		case err != nil || op == gojq.OpAlt && truthy(l):
@@ -80,19 +85,39 @@ func truthy(v any) bool { return v != nil && v != false }
 
 func (m *machine) operand(q *gojq.Query) formula {
 	if path, ok := pathOf(q); ok {
-		return func(line []byte) (any, error) {
+		seen := scalars{}
+		return func(line *rawjson.Object) (any, error) {
 			value, ok := follow(line, path)
 			if !ok {
 				return nil, errNotAField
 			}
-			return decode(value, everything)
+			return seen.decode(value)
 		}
 	}
 	if constant, ok := constantOf(q); ok {
-		return func([]byte) (any, error) { return constant, nil }
+		return func(*rawjson.Object) (any, error) { return constant, nil }
 	}
 	if t := q.Term; t.Type == gojq.TermTypeQuery && len(t.SuffixList) == 0 {
 		return m.formulaOf(t.Query)
 	}
 	return nil
+}
+
+// scalars holds the first few short values of a field, decoded. A field that is tested, such as a
+// level or a status, seldom has more, and finding one is quicker than allocating it.
+type scalars map[string]any
+
+func (s scalars) decode(raw []byte) (any, error) {
+	const most, longest = 32, 24
+	if len(raw) > longest || raw[0] == '{' || raw[0] == '[' {
+		return decode(raw, everything)
+	}
+	if value, ok := s[string(raw)]; ok {
+		return value, nil
+	}
+	value, err := decode(raw, everything)
+	if err == nil && len(s) < most {
+		s[string(raw)] = value
+	}
+	return value, err
 }

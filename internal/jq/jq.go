@@ -12,6 +12,7 @@ import (
 	"github.com/itchyny/gojq"
 
 	"github.com/tailrace-dev/tailrace/internal/limits"
+	"github.com/tailrace-dev/tailrace/internal/rawjson"
 )
 
 // Expr is a compiled expression. It is not safe for concurrent use.
@@ -25,6 +26,8 @@ type Expr struct {
 	// formula is set when the expression is only operators on fields and literals.
 	formula   formula
 	out, only []byte
+	// line is the input of Run and One.
+	line rawjson.Object
 }
 
 // Compile prepares an expression. [Inspect] finds more mistakes.
@@ -61,9 +64,15 @@ func (e *Expr) Reads() (fields []string, all bool) {
 	return slices.Sorted(maps.Keys(e.reads.fields)), e.reads.whole || e.reads.each != nil
 }
 
-// Run calls yield with each result as compact JSON, valid during the call. Past the deadline, if
-// one is given, only short runs succeed. The error may quote values from the line.
+// Run calls yield with each result for a compact line, as compact JSON that is valid during the call.
+// Past the deadline, if one is given, only short runs succeed. The error may quote values from the line.
 func (e *Expr) Run(line []byte, deadline time.Time, yield func(result []byte) error) error {
+	e.line.Reset(line)
+	return e.RunOn(&e.line, deadline, yield)
+}
+
+// RunOn is [Expr.Run] for a line that other expressions read too.
+func (e *Expr) RunOn(line *rawjson.Object, deadline time.Time, yield func(result []byte) error) error {
 	if e.isPath {
 		if value, ok := follow(line, e.path); ok {
 			return yield(value)
@@ -80,8 +89,8 @@ func (e *Expr) Run(line []byte, deadline time.Time, yield func(result []byte) er
 			return yield(e.out)
 		}
 	}
-	defer m.endLine(line)
-	input, err := m.session.decode(line, e.reads)
+	defer m.endLine(line.Bytes())
+	input, err := m.session.decode(line.Bytes(), e.reads)
 	if err != nil {
 		return err
 	}
@@ -140,8 +149,14 @@ func brief(err error) error {
 
 // One returns the expression's only result, valid until the next call, or nil if it gives none.
 func (e *Expr) One(line []byte, deadline time.Time) ([]byte, error) {
+	e.line.Reset(line)
+	return e.OneOf(&e.line, deadline)
+}
+
+// OneOf is [Expr.One] for a line that other expressions read too.
+func (e *Expr) OneOf(line *rawjson.Object, deadline time.Time) ([]byte, error) {
 	e.only = e.only[:0]
-	err := e.Run(line, deadline, func(result []byte) error {
+	err := e.RunOn(line, deadline, func(result []byte) error {
 		if len(e.only) > 0 {
 			return errors.New("the expression gives several values; put it in [ ] to keep them all")
 		}

@@ -93,7 +93,14 @@ func (f *Field) Set(dst, object, value []byte) ([]byte, error) {
 	if copied > 0 {
 		return append(dst, object[copied:]...), nil
 	}
-	dst = append(append(Comma(append(dst, object[:len(object)-1]...)), f.quoted...), ':')
-	dst, err = f.next.Set(dst, nil, value)
-	return append(dst, '}'), err
+	return append(f.appendMember(Comma(append(dst, object[:len(object)-1]...)), value), '}'), nil
+}
+
+// appendMember appends the field as a new member, with its parents.
+func (f *Field) appendMember(dst, value []byte) []byte {
+	dst = append(append(dst, f.quoted...), ':')
+	if f.next == nil {
+		return append(dst, value...)
+	}
+	return append(f.next.appendMember(append(dst, '{'), value), '}')
 }

@@ -1,6 +1,9 @@
 package redact
 
-import "github.com/tailrace-dev/tailrace/internal/line"
+import (
+	"github.com/tailrace-dev/tailrace/internal/line"
+	"github.com/tailrace-dev/tailrace/internal/rawjson"
+)
 
 // Dropper removes fields by path, for the drop step. It is there to shape a line and not to hide a
 // value, so it takes names in their exact letter case and does not look inside strings.
@@ -13,8 +16,13 @@ func NewDropper(paths []line.Path) *Dropper {
 	return &d
 }
 
-// Append appends a compact value without those fields.
-func (d *Dropper) Append(dst, value []byte) []byte {
-	dst, _ = d.walker.walk(dst, value, nil) // only keys, hashes and strings can fail
-	return dst
+// Drop removes those fields from an object.
+func (d *Dropper) Drop(o *rawjson.Object) { o.Rewrite(d.walker.root.mayLeadTo, d.member) }
+
+// member appends what is left of a member's value.
+func (d *Dropper) member(dst, name, value []byte) []byte {
+	w := &d.walker
+	w.reached = append(w.reached[:0], &w.root)
+	c := rawjson.At(value)
+	return w.member(dst, &c, name, &object{}, w.reached)
 }

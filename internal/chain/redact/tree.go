@@ -43,6 +43,20 @@ func initial(name []byte) uint32 {
 	return 1 << (name[0] % 32)
 }
 
+// mayLeadTo is a quick test of whether a member's name could match one of the children.
+func (n *node) mayLeadTo(member []byte) bool {
+	if n.initials&initial(member) == 0 {
+		return false
+	}
+	return slices.ContainsFunc(n.children, func(child *node) bool { return child.fits(member) })
+}
+
+// fits reports whether a member's name, or its part before a dot, is as long as the node's.
+func (n *node) fits(member []byte) bool {
+	size := len(n.name)
+	return len(member) == size || len(member) > size && member[size] == '.'
+}
+
 func (n *node) add(paths []line.Path, act action) {
 	for _, path := range paths {
 		end := n
@@ -82,7 +96,7 @@ func (n *node) used(path line.Path) bool {
 // card.number also covers a member that is named card.number.
 func (n *node) begins(member []byte) (exactly, inAnotherCase bool) {
 	size := len(n.name)
-	if len(member) < size || len(member) > size && member[size] != '.' {
+	if !n.fits(member) {
 		return false, false
 	}
 	if bytes.Equal(member[:size], n.name) {

@@ -27,5 +27,5 @@ func (a Add) Effects() Effects { return Effects{Writes: []line.Path{a.Path}} }
 
 func (a Add) compile(shape line.Shape) (action, error) {
 	value := rawjson.AppendCompact(nil, []byte(a.JSON))
-	return assign(a.Path, shape, func([]byte, time.Time) ([]byte, error) { return value, nil }), nil
+	return assign(a.Path, shape, func(*rawjson.Object, time.Time) ([]byte, error) { return value, nil }), nil
 }

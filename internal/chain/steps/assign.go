@@ -7,32 +7,28 @@ import (
 	"github.com/tailrace-dev/tailrace/internal/rawjson"
 )
 
+// valuer returns a field's new value for a line, or nil if there is none.
+type valuer func(in *rawjson.Object, deadline time.Time) ([]byte, error)
+
 // assign sets a field to a value, if there is one. A change without the image that the path lies in
 // passes as it is: a delete neither gains an item nor fails for the lack of one.
-func assign(path line.Path, shape line.Shape, valueOf func(in []byte, deadline time.Time) ([]byte, error)) action {
+func assign(path line.Path, shape line.Shape, valueOf valuer) action {
 	names := path.Names()
 	field := rawjson.NewField(names...)
 	inImage := shape == line.Changes && len(names) > 1 && line.IsImage(names[0])
-	return func(dst Lines, in []byte, deadline time.Time) (Lines, error) {
+	return action{edit: func(in *rawjson.Object, deadline time.Time) (bool, error) {
 		if inImage && lacksImage(in, names[0]) {
-			return keep(dst, in), nil
+			return true, nil
 		}
 		value, err := valueOf(in, deadline)
 		if err != nil || value == nil {
-			return keep(dst, in), err
+			return true, err
 		}
-		dst, err = field.Set(dst, in, value)
-		return append(dst, '\n'), err
-	}
+		return true, in.Set(field, value)
+	}}
 }
 
 // lacksImage is false for a line that an earlier step has reshaped into something other than a change.
-func lacksImage(in []byte, image string) bool {
-	c := rawjson.At(in)
-	for c.Enter('{'); c.More(); c.Value() {
-		if string(rawjson.Text(c.Name())) == image {
-			return false
-		}
-	}
-	return rawjson.Get(in, line.Op) != nil
+func lacksImage(in *rawjson.Object, image string) bool {
+	return in.Get(image) == nil && in.Get(line.Op) != nil
 }

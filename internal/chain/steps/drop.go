@@ -6,6 +6,7 @@ import (
 
 	"github.com/tailrace-dev/tailrace/internal/chain/redact"
 	"github.com/tailrace-dev/tailrace/internal/line"
+	"github.com/tailrace-dev/tailrace/internal/rawjson"
 )
 
 // Drop removes fields, through lists too.
@@ -28,7 +29,8 @@ func (d Drop) Effects() Effects { return Effects{Removes: d} }
 
 func (d Drop) compile(line.Shape) (action, error) {
 	dropper := redact.NewDropper(d)
-	return func(dst Lines, in []byte, _ time.Time) (Lines, error) {
-		return append(dropper.Append(dst, in), '\n'), nil
-	}, nil
+	return action{edit: func(in *rawjson.Object, _ time.Time) (bool, error) {
+		dropper.Drop(in)
+		return true, nil
+	}}, nil
 }

@@ -15,7 +15,7 @@ func (JQ) Effects() Effects { return Effects{Reshapes: true} }
 func (j JQ) compile(shape line.Shape) (action, error) {
 	expression, err := jq.CompileStrict(string(j))
 	if err != nil {
-		return nil, err
+		return action{}, err
 	}
 	return reshape(shape, expression.Run), nil
 }

@@ -44,14 +44,14 @@ var errKey = errors.New("the key must be text or a number")
 func (l Lookup) compile(shape line.Shape) (action, error) {
 	expression, err := jq.Compile(l.Key)
 	if err != nil {
-		return nil, err
+		return action{}, err
 	}
 	table, err := lookup.Open(l.File)
 	if err != nil {
-		return nil, err
+		return action{}, err
 	}
-	return assign(l.Into, shape, func(in []byte, deadline time.Time) ([]byte, error) {
-		key, err := expression.One(in, deadline)
+	return assign(l.Into, shape, func(in *rawjson.Object, deadline time.Time) ([]byte, error) {
+		key, err := expression.OneOf(in, deadline)
 		switch {
 		case err != nil || rawjson.IsNull(key):
 			return nil, err

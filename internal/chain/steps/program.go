@@ -27,8 +27,6 @@ func Each(lines Lines) iter.Seq[[]byte] {
 	}
 }
 
-func keep(dst Lines, in []byte) Lines { return append(append(dst, in...), '\n') }
-
 // Failure is a step's error. Cause may quote the line; Step never does.
 type Failure struct {
 	Step  string
@@ -40,24 +38,31 @@ func (f *Failure) Unwrap() error { return f.Cause }
 
 // Program is compiled steps. It is not safe for concurrent use.
 type Program struct {
-	steps   []compiled
-	buffers [2]Lines
+	steps    []compiled
+	deadline time.Time
+	in       rawjson.Object
+	out      Lines
 }
 
 type compiled struct {
-	name  string
-	apply action
+	action
+	name string
+	// size counts the bytes that the step has passed on in this run.
+	size int
+	// made holds the lines that it has remade, and current the one of them that later steps have.
+	made    Lines
+	current rawjson.Object
 }
 
 // Compile prepares steps that have passed their check, for a source whose lines have that shape.
 func Compile(steps []Step, shape line.Shape) (*Program, error) {
 	var p Program
 	for _, step := range steps {
-		apply, err := step.compile(shape)
+		action, err := step.compile(shape)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", step.Name, err)
 		}
-		p.steps = append(p.steps, compiled{step.Name, apply})
+		p.steps = append(p.steps, compiled{action: action, name: step.Name})
 	}
 	return &p, nil
 }
@@ -68,27 +73,60 @@ func (p *Program) Empty() bool { return len(p.steps) == 0 }
 // Run returns all that the steps make of a compact line, valid until the next call, or a [Failure].
 // It is all or nothing, so that a refused line can be run again without repeats.
 func (p *Program) Run(in []byte, deadline time.Time) (Lines, error) {
-	var lines Lines
-	for i, step := range p.steps {
-		out := p.buffers[i%2][:0]
-		var err error
-		if i == 0 {
-			out, err = step.apply(out, in, deadline)
-		}
-		for made := range Each(lines) {
-			out, err = step.apply(out, made, deadline)
-			if err != nil || len(out) > limits.Line {
-				break
-			}
-		}
-		if err == nil && len(out) > limits.Line {
-			err = rawjson.ErrSize
-		}
-		if err != nil {
-			return nil, &Failure{step.name, err}
-		}
-		p.buffers[i%2] = out
-		lines = out
+	for i := range p.steps {
+		p.steps[i].size = 0
 	}
-	return lines, nil
+	p.deadline = deadline
+	p.out = p.out[:0]
+	p.in.Reset(in)
+	if err := p.run(p.steps, &p.in); err != nil {
+		return nil, err
+	}
+	return p.out, nil
+}
+
+// run takes a line through the remaining steps.
+func (p *Program) run(steps []compiled, in *rawjson.Object) error {
+	for i := range steps {
+		step := &steps[i]
+		if step.remake != nil {
+			return p.runRemade(step, steps[i+1:], in.Bytes())
+		}
+		kept, err := step.edit(in, p.deadline)
+		if err == nil && !kept {
+			return nil
+		}
+		if err := step.account(len(in.Bytes())+1, err); err != nil {
+			return err
+		}
+	}
+	p.out = append(append(p.out, in.Bytes()...), '\n')
+	return nil
+}
+
+func (p *Program) runRemade(step *compiled, rest []compiled, in []byte) error {
+	made, err := step.remake(step.made[:0], in, p.deadline)
+	if err := step.account(len(made), err); err != nil {
+		return err
+	}
+	step.made = made
+	for one := range Each(made) {
+		step.current.Reset(one)
+		if err := p.run(rest, &step.current); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// account counts what a step has made, and returns its failure if it has one.
+func (c *compiled) account(size int, err error) error {
+	c.size += size
+	if err == nil && c.size > limits.Line {
+		err = rawjson.ErrSize
+	}
+	if err != nil {
+		return &Failure{c.name, err}
+	}
+	return nil
 }

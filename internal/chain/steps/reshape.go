@@ -15,7 +15,7 @@ type producer func(in []byte, deadline time.Time, yield func(result []byte) erro
 func reshape(shape line.Shape, produce producer) action {
 	var results Lines
 	idField := rawjson.NewField(line.ID)
-	return func(dst Lines, in []byte, deadline time.Time) (Lines, error) {
+	return action{remake: func(dst Lines, in []byte, deadline time.Time) (Lines, error) {
 		start := len(dst)
 		count := 0
 		err := produce(in, deadline, func(result []byte) error {
@@ -46,5 +46,5 @@ func reshape(shape line.Shape, produce producer) action {
 			index++
 		}
 		return dst, nil
-	}
+	}}
 }

@@ -21,7 +21,7 @@ func (s Set) Effects() Effects { return Effects{Writes: []line.Path{s.Path}} }
 func (s Set) compile(shape line.Shape) (action, error) {
 	expression, err := jq.Compile(s.JQ)
 	if err != nil {
-		return nil, err
+		return action{}, err
 	}
-	return assign(s.Path, shape, expression.One), nil
+	return assign(s.Path, shape, expression.OneOf), nil
 }

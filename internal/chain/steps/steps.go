@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/tailrace-dev/tailrace/internal/line"
+	"github.com/tailrace-dev/tailrace/internal/rawjson"
 )
 
 // Step is one operation on a line.
@@ -27,8 +28,17 @@ type Kind interface {
 
 var _ = []Kind{Where(""), Add{}, Set{}, Drop{}, Lookup{}, JQ(""), Transform(nil)}
 
-// action appends what it makes of one line: no line, one or several.
-type action func(dst Lines, in []byte, deadline time.Time) (Lines, error)
+// action is a compiled step, which does one of two things.
+type action struct {
+	edit   edit
+	remake remake
+}
+
+// edit changes a line where it stands, and reports whether to keep it.
+type edit func(in *rawjson.Object, deadline time.Time) (kept bool, err error)
+
+// remake appends the lines that take the place of one.
+type remake func(dst Lines, in []byte, deadline time.Time) (Lines, error)
 
 // Effects is what a step may do to a line.
 type Effects struct {

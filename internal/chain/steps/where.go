@@ -28,17 +28,13 @@ func (w Where) Effects() Effects {
 func (w Where) compile(line.Shape) (action, error) {
 	expression, err := jq.Compile(string(w))
 	if err != nil {
-		return nil, err
+		return action{}, err
 	}
-	return func(dst Lines, in []byte, deadline time.Time) (Lines, error) {
-		wanted := false
-		err := expression.Run(in, deadline, func(result []byte) error {
+	return action{edit: func(in *rawjson.Object, deadline time.Time) (wanted bool, err error) {
+		err = expression.RunOn(in, deadline, func(result []byte) error {
 			wanted = wanted || !rawjson.IsNull(result) && string(result) != "false"
 			return nil
 		})
-		if wanted {
-			dst = keep(dst, in)
-		}
-		return dst, err
-	}, nil
+		return wanted, err
+	}}, nil
 }
