@@ -75,10 +75,18 @@ func (c *Config) locateFiles(dir string) {
 
 var yamlPlace = regexp.MustCompile(`^(?s:.*?)line (\d+): (.*)`)
 
+// remedies follow the parser's messages for what a pattern meets when it is not in single quotes.
+var remedies = strings.NewReplacer(
+	"cannot start any token", "cannot start any token; put a value that starts with % or @ in single quotes, "+
+		"and indent with spaces, not tabs",
+	"unknown escape character", "unknown escape character; put a value that has a backslash in single quotes",
+)
+
 func syntaxError(name string, err error) error {
-	if match := yamlPlace.FindStringSubmatch(err.Error()); match != nil {
+	message := remedies.Replace(err.Error())
+	if match := yamlPlace.FindStringSubmatch(message); match != nil {
 		return fmt.Errorf("%s:%s: %s", name, match[1], match[2])
 	}
 	// The parser gives no place for a fault on the first line.
-	return fmt.Errorf("%s:1: %s", name, strings.TrimPrefix(err.Error(), "yaml: "))
+	return fmt.Errorf("%s:1: %s", name, strings.TrimPrefix(message, "yaml: "))
 }

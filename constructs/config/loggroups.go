@@ -4,8 +4,10 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/tailrace-dev/tailrace/constructs/internal/rule"
+	"github.com/tailrace-dev/tailrace/internal/line"
 )
 
 // ownLogGroup matches the names that CloudFormation gives the log groups of a construct named Pipeline, in
@@ -33,4 +35,30 @@ func (p *Problems) checkLogGroups(source string, names []string, payload Payload
 
 func (s Source) hasLogGroups() bool {
 	return s.Kinesis != nil && len(s.Kinesis.LogGroups) > 0 || s.Direct != nil && len(s.Direct.LogGroups) > 0
+}
+
+// logEventFields are those that an event of a subscribed group has.
+var logEventFields = []string{"owner", "logGroup", "logStream", "id", "timestamp", "message"}
+
+// CheckLogEvents is for tailrace's own packages. It returns the rules that no CloudWatch log event could meet.
+func (c Chain) CheckLogEvents() (p Problems) {
+	if i := slices.IndexFunc(c.Parse, Parser.isForLines); i >= 0 && c.Payload == Text {
+		p.Addf(indexed("parse", i), "a log group's events have their text in message; "+
+			"add field: message, and leave out payload: text")
+		return p
+	}
+	check := func(list string, paths []Path) {
+		for i, path := range paths {
+			first := line.Path(path).Parse()[0]
+			isFirst := func(field string) bool { return strings.EqualFold(field, first.Text) }
+			if !first.Literal && !slices.ContainsFunc(logEventFields, isFirst) {
+				p.Addf(indexed(list, i), `a log event has no %q; write message.%s. `+
+					`For a field of another producer's records, write \%[2]s`, first.Text, path)
+			}
+		}
+	}
+	check("redact.drop", c.Redact.Drop)
+	check("redact.hash", c.Redact.Hash)
+	check("redact.keep", c.Redact.Keep)
+	return p
 }

@@ -14,6 +14,7 @@ import (
 func TestMistakesInParsingAndLookups(t *testing.T) {
 	const (
 		direct = "source: {direct: {}}\n"
+		groups = "source: {direct: {logGroups: [shop]}}\n"
 		text   = "source: {direct: {payload: text}}\n"
 		lookup = "steps: [lookup: {file: users.csv, key: .id, into: user}]\n"
 	)
@@ -25,6 +26,12 @@ func TestMistakesInParsingAndLookups(t *testing.T) {
 		{text + "parse: [format: combined]\nredact: {hash: [client_ip]}", `:3: redact.hash[0]: "client_ip" is not among the parsed fields, which are ip,`},
 		{direct + "parse: [{field: message, format: alb}]\nredact: {drop: [message.ip]}", `"message.ip" is not among`},
 		{text + "parse: [format: syslog, {field: message, format: json}]\nredact: {hash: [message.email, data.a.b]}", ""},
+		{direct + "parse: [{field: message, format: combined}]\nredact: {hash: [ip]}", `"ip" is parsed inside message; write message.ip`},
+		{direct + "parse: [{field: message, format: combined}]\nredact: {hash: [ip, message.ip], drop: ['\\user', other]}", ""},
+		{groups + "parse: [{field: message, format: json}]\nredact: {keep: [email]}", `redact.keep[0]: a log event has no "email"; write message.email`},
+		{groups + "redact: {hash: [message.email, logstream, '\\email']}", ""},
+		{text + "parse: [{format: dissect, pattern: %{a} %{b}}]", "in single quotes"},
+		{text + `parse: [{format: regex, pattern: "(?<a>\w+)"}]`, "in single quotes"},
 		{text + "parse: [format: nginx]", `:2: parse[0].format: "nginx" is not one of`},
 		{text + "parse: [{format: json, otherwise: drop}]", `parse[0].otherwise: "drop" is not one of quarantine, keep`},
 		{text + "parse: {format: json}", "parse: must be a list"},

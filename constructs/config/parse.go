@@ -2,7 +2,6 @@ package config
 
 import (
 	"slices"
-	"strings"
 
 	"go.yaml.in/yaml/v3"
 
@@ -89,9 +88,9 @@ func (c Chain) parseSpecs() (specs []parse.Spec) {
 }
 
 // parsesLines reports whether a text payload is taken a line at a time.
-func (c Chain) parsesLines() bool {
-	return slices.ContainsFunc(c.Parse, func(p Parser) bool { return p.Field == "" })
-}
+func (c Chain) parsesLines() bool { return slices.ContainsFunc(c.Parse, Parser.isForLines) }
+
+func (p Parser) isForLines() bool { return p.Field == "" }
 
 func (c Chain) parsesField(path Path) bool {
 	return slices.ContainsFunc(c.Parse, func(p Parser) bool { return p.Field != "" && p.Field == path })
@@ -128,84 +127,4 @@ func (c Chain) steppedTimes() []line.TimeField {
 		times = append(times, field)
 	}
 	return times
-}
-
-func (r route) checkParse(p *Problems) {
-	for i, spec := range r.parseSpecs() {
-		at := spec.Name
-		checkChoice(p, at+".otherwise", r.Parse[i].Otherwise)
-		texts := slices.Concat([]string{spec.Pattern}, spec.Names, spec.Numbers)
-		if mistake, found := spec.Check(); p.literal(at, strings.Join(texts, " ")) && found {
-			p.Addf(at+"."+mistake.Setting, "%v", mistake)
-		}
-		switch {
-		case r.Payload == Bytes:
-			p.Addf(at, "a bytes payload has no text to parse; use payload: text")
-		case spec.Field != "":
-			r.checkParseField(p, at+".field", Path(spec.Field))
-		case r.Payload != Text:
-			p.Addf(at, "needs the field that holds the text, such as field: message for CloudWatch Logs; "+
-				"or, for lines of plain text, give the source payload: text")
-		}
-		takesAll := func(earlier Parser) bool { return earlier.Field == "" && earlier.Otherwise != KeepText }
-		if j := slices.IndexFunc(r.Parse[:i], takesAll); spec.Field == "" && j >= 0 {
-			p.Addf(at, "would never run, because parse[%d] takes or quarantines every line; "+
-				"give that one otherwise: keep, or this one a field", j)
-		}
-	}
-}
-
-func (r route) checkParseField(p *Problems, at string, field Path) {
-	r.checkRedactPath(p, at, field)
-	if r.Payload == Text && field == line.Value {
-		p.Addf(at, "a text payload is parsed without a field; leave it out")
-	}
-	for _, key := range r.Keys {
-		if line.Path(field).Overlaps(line.Path(key)) {
-			p.Addf(at, "%q is a key attribute, and must stay as it is; take it apart with a set step", key)
-		}
-	}
-}
-
-// checkParsedName refuses a path to a field that the rule for its place never writes, which would hide nothing.
-func (r route) checkParsedName(p *Problems, at string, path Path) {
-	var fields []string
-	var inside line.Path
-	for _, spec := range r.parseSpecs() {
-		rest, within := line.Path(path), true
-		if spec.Field != "" {
-			rest, within = cutParent(rest, spec.Field)
-		}
-		switch {
-		case !within:
-		case spec.Keep || spec.Fields() == nil: // the text chooses its names, or may hold JSON
-			return
-		default:
-			fields, inside = spec.Fields(), rest
-		}
-	}
-	isNamed := func(field string) bool { return inside.Overlaps(line.Path(field)) }
-	if fields != nil && !slices.ContainsFunc(fields, isNamed) {
-		p.Addf(at, "%q is not among the parsed fields, which are %s", path, strings.Join(fields, ", "))
-	}
-}
-
-// cutParent returns the rest of a path that leads into parent.
-func cutParent(path, parent line.Path) (rest line.Path, within bool) {
-	if len(path.Names()) <= len(parent.Names()) || !path.Overlaps(parent) {
-		return "", false
-	}
-	for range parent.Names() {
-		path = path.Inside()
-	}
-	return path, true
-}
-
-// CheckLogEvents is for tailrace's own packages. It returns the rules that every CloudWatch log event would fail.
-func (c Chain) CheckLogEvents() (p Problems) {
-	if i := slices.IndexFunc(c.Parse, func(p Parser) bool { return p.Field == "" }); i >= 0 && c.Payload == Text {
-		p.Addf(indexed("parse", i), "a log group's events have their text in message; "+
-			"add field: message, and leave out payload: text")
-	}
-	return p
 }

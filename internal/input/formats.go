@@ -102,6 +102,9 @@ func withFormatHint(name string, err error) error {
 	switch extension := strings.ToLower(filepath.Ext(name)); extension {
 	case ".csv", ".tsv", ".xml", ".yaml", ".yml":
 		return fmt.Errorf("%w; convert a %s file to JSON, or read its lines with payload: text", err, extension)
+	case ".log", ".txt":
+		return fmt.Errorf("%w; for lines of text set payload: text, and for a log group "+
+			"give the output of aws logs filter-log-events", err)
 	}
 	return err
 }

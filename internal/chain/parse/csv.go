@@ -74,7 +74,7 @@ func (c *csvRow) parse(o *object, text []byte) {
 }
 
 func columnCount(got, want int) error {
-	return fmt.Errorf("it has %d columns in place of %d", got, want)
+	return fmt.Errorf("its number of columns is %d, not %d", got, want)
 }
 
 func (c *csvRow) isHeader(text []byte) bool {

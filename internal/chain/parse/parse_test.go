@@ -73,8 +73,8 @@ var suites = []suite{
 		{`-,,`, `{"day":"-","note":""}`},
 		{"day,\"two\nlines\", +.5", `{"day":"day","note":"two\nlines","total":0.5}`},
 		{`"Day", note,TOTAL`, "is a header"},
-		{`a,b`, "2 columns in place of 3"},
-		{`a,b,1,2`, "4 columns in place of 3"},
+		{`a,b`, "columns is 2, not 3"},
+		{`a,b,1,2`, "columns is 4, not 3"},
 		{`a,5" disk,1`, "a quote"},
 		{`a,b,"1,000"`, `"total" is not a number`},
 		{"a,b,1\nc,d,2", "more than one line"},
@@ -128,7 +128,7 @@ var suites = []suite{
 		{`2 unknown eni-1 - - - - - - - 1 2 - NODATA`,
 			`{"version":2,"account_id":"unknown","interface_id":"eni-1","start":1,"end":2,"log_status":"NODATA"}`},
 		{flowColumns, "is a header"},
-		{`3 vpc-1 eni-1`, "3 columns in place of 14"},
+		{`3 vpc-1 eni-1`, "columns is 3, not 14"},
 	}},
 	{"vpcflow", Spec{Names: []string{"${vpc-id} ${tcp-flags}", "pkt-srcaddr"}}, []example{
 		{`vpc-1 19 192.0.2.1`, `{"vpc_id":"vpc-1","tcp_flags":19,"pkt_srcaddr":"192.0.2.1"}`},
@@ -159,7 +159,7 @@ var suites = []suite{
 				`"x_edge_detailed_result_type":"Hit","sc_content_type":"text/html","sc_content_len":78}`},
 		{"#Version: 1.0", "is a header"},
 		{"#Fields: " + frontColumns, "is a header"},
-		{"#Fields: date time c-ip", "1 columns in place of 33"},
+		{"#Fields: date time c-ip", "columns is 1, not 33"},
 		{"2027-13-01" + strings.Repeat("\t-", 32), "its date and time"},
 	}},
 	{"cloudfront", Spec{Names: []string{"timestamp", "c-ip", "cs-user-agent"}}, []example{

@@ -1,0 +1,95 @@
+package config
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/tailrace-dev/tailrace/internal/chain/parse"
+	"github.com/tailrace-dev/tailrace/internal/line"
+)
+
+func (r route) checkParse(p *Problems) {
+	for i, spec := range r.parseSpecs() {
+		at := spec.Name
+		checkChoice(p, at+".otherwise", r.Parse[i].Otherwise)
+		texts := slices.Concat([]string{spec.Pattern}, spec.Names, spec.Numbers)
+		if mistake, found := spec.Check(); p.literal(at, strings.Join(texts, " ")) && found {
+			p.Addf(at+"."+mistake.Setting, "%v", mistake)
+		}
+		switch {
+		case r.Payload == Bytes:
+			p.Addf(at, "a bytes payload has no text to parse; use payload: text")
+		case spec.Field != "":
+			r.checkParseField(p, at+".field", Path(spec.Field))
+		case r.Payload != Text:
+			p.Addf(at, "needs the field that holds the text, such as field: message for CloudWatch Logs; "+
+				"or, for lines of plain text, give the source payload: text")
+		}
+		takesAll := func(earlier Parser) bool { return earlier.Field == "" && earlier.Otherwise != KeepText }
+		if j := slices.IndexFunc(r.Parse[:i], takesAll); spec.Field == "" && j >= 0 {
+			p.Addf(at, "would never run, because parse[%d] takes or quarantines every line; "+
+				"give that one otherwise: keep, or this one a field", j)
+		}
+	}
+}
+
+func (r route) checkParseField(p *Problems, at string, field Path) {
+	r.checkRedactPath(p, at, field)
+	if r.Payload == Text && field == line.Value {
+		p.Addf(at, "a text payload is parsed without a field; leave it out")
+	}
+	for _, key := range r.Keys {
+		if line.Path(field).Overlaps(line.Path(key)) {
+			p.Addf(at, "%q is a key attribute, and must stay as it is; take it apart with a set step", key)
+		}
+	}
+}
+
+// checkParsedName refuses a path to a field that the rule for its place never writes, which would hide nothing.
+func (r route) checkParsedName(p *Problems, at string, path Path) {
+	var fields []string
+	var inside line.Path
+	for _, spec := range r.parseSpecs() {
+		rest, within := line.Path(path), true
+		if spec.Field != "" {
+			rest, within = cutParent(rest, spec.Field)
+		}
+		switch {
+		case !within:
+			r.checkNotMeantInside(p, at, path, spec)
+		case spec.Keep || spec.Fields() == nil: // the text chooses its names, or may hold JSON
+			return
+		default:
+			fields, inside = spec.Fields(), rest
+		}
+	}
+	isNamed := func(field string) bool { return inside.Overlaps(line.Path(field)) }
+	if fields != nil && !slices.ContainsFunc(fields, isNamed) {
+		p.Addf(at, "%q is not among the parsed fields, which are %s", path, strings.Join(fields, ", "))
+	}
+}
+
+// checkNotMeantInside refuses a path that names one of a rule's fields as if that were at the top.
+func (r route) checkNotMeantInside(p *Problems, at string, path Path, spec parse.Spec) {
+	first := line.Path(path).Parse()[0]
+	meant := spec.Field + "." + line.Path(path)
+	hidden := linePaths(slices.Concat(r.Redact.Drop, r.Redact.Hash))
+	isFirst := func(field string) bool { return strings.EqualFold(field, first.Text) }
+	if first.Literal || !slices.ContainsFunc(spec.Fields(), isFirst) || slices.ContainsFunc(hidden, meant.Overlaps) ||
+		spec.Field.Overlaps(line.Path(path)) {
+		return
+	}
+	p.Addf(at, `%q is parsed inside %s; write %s. For a field that is really outside it, write \%s`,
+		path, spec.Field, meant, path)
+}
+
+// cutParent returns the rest of a path that leads into parent.
+func cutParent(path, parent line.Path) (rest line.Path, within bool) {
+	if len(path.Names()) <= len(parent.Names()) || !path.Overlaps(parent) {
+		return "", false
+	}
+	for range parent.Names() {
+		path = path.Inside()
+	}
+	return path, true
+}
