@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 )
 
 // ErrSharedTopic is why addresses are subscribed only to a topic that the pipeline makes.
@@ -18,10 +19,12 @@ var ErrSharedTopic = errors.New("are for a topic that the pipeline makes, becaus
 // mostTags is every service's limit. AWS's own tags do not count.
 const mostTags = 50
 
-var (
-	tagKey   = regexp.MustCompile(`^[\pL\pN _.:/=+@-]{1,128}$`)
-	tagValue = regexp.MustCompile(`^[\pL\pN _.:/=+@-]{1,256}$`)
-)
+// tagText has no count in it, because one such as {1,256} takes every function 25 ms to compile as it starts.
+var tagText = regexp.MustCompile(`^[\pL\pN _.:/=+@-]+$`)
+
+func isTagText(text string, most int) bool {
+	return tagText.MatchString(text) && utf8.RuneCountInString(text) <= most
+}
 
 // Tags yields each mistake among tags, with the key that has it.
 func Tags(tags map[string]string) iter.Seq2[string, error] {
@@ -39,13 +42,13 @@ func tag(key, value string, earlier []string) error {
 	switch {
 	case len(earlier) == mostTags:
 		return fmt.Errorf("a resource takes %d tags at most", mostTags)
-	case !tagKey.MatchString(key):
+	case !isTagText(key, 128):
 		return fmt.Errorf("%q is not a tag's key; use up to 128 letters, digits, spaces and _.:/=+@-", key)
 	case strings.HasPrefix(strings.ToLower(key), "aws:"):
 		return errors.New("keys that start with aws: are reserved by AWS")
 	case slices.ContainsFunc(earlier, func(other string) bool { return strings.EqualFold(key, other) }):
 		return errors.New("differs from another key only in case, which IAM refuses; keep one")
-	case !IsToken(value) && !tagValue.MatchString(value):
+	case !IsToken(value) && !isTagText(value, 256):
 		return fmt.Errorf("%q is not a tag's value; use 1 to 256 letters, digits, spaces and _.:/=+@-", value)
 	}
 	return nil
