@@ -68,11 +68,11 @@ func NewPicker(shape line.Shape, columns []Column) *Picker {
 		if inside {
 			slots, path = p.attributes, path[1:]
 		}
-		if slots[path[0]] == nil {
-			slots[path[0]] = &slot{}
-		}
-		s := slots[path[0]]
+		s := slotIn(slots, path[0])
 		s.settled = s.settled || len(path) == 1
+		if shape == line.Changes && len(column.Path) == 2 && column.Path[0] == line.Key {
+			slotIn(p.attributes, column.Path[1]).settled = true // the item only repeats its key
+		}
 		p.picks = append(p.picks, pick{column.Fitter(), s, path[1:], inside && !column.Inferred})
 		if column.Inferred {
 			inferred++
@@ -80,6 +80,13 @@ func NewPicker(shape line.Shape, columns []Column) *Picker {
 	}
 	p.full = inferred >= MostInferred
 	return p
+}
+
+func slotIn(slots map[string]*slot, name string) *slot {
+	if slots[name] == nil {
+		slots[name] = &slot{}
+	}
+	return slots[name]
 }
 
 // Read moves to a line, which must stay as it is until the next.

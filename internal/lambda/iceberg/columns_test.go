@@ -39,6 +39,14 @@ func TestARowHasItsLineExactly(t *testing.T) {
 	assert.Equal(t, []string{"a|eu|2027-01-02T03:04:05.678901Z"}, r.Rows("items", "pk", "region", "_time"))
 }
 
+func TestAKeyAttributeThatIsPinnedGetsNoSecondColumn(t *testing.T) {
+	r := rig.New(t, rig.OnS3)
+	r.Put(put(1, "a", `"s":"x"`))
+	w := r.Writer("columns: [{name: pk, path: key.pk, type: string}]") // as tailrace columns suggests
+	w.Sweep()
+	assert.Equal(t, []string{"pk string", "s string"}, typed(w, "items"))
+}
+
 func TestColumnsAreInferredAndGrow(t *testing.T) {
 	r := rig.New(t, rig.OnS3)
 	w := r.Writer("")
