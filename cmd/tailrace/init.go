@@ -1,28 +1,93 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 
+	"github.com/tailrace-dev/tailrace/internal/cases"
+	"github.com/tailrace-dev/tailrace/internal/ops/describe"
 	"github.com/tailrace-dev/tailrace/internal/project"
+	"github.com/tailrace-dev/tailrace/internal/shell"
 )
 
 type initCommand struct {
-	Dir string `arg:"" help:"A new or empty folder."`
+	Dir   string   `arg:"" help:"A new or empty folder."`
+	Table []string `placeholder:"NAME" help:"Your tables, in the account and Region of your AWS settings. Default: a new table."`
+	More  []string `arg:"" optional:"" name:"name" help:"More tables, after --table."`
 }
 
 func (c *initCommand) Run(ctx context.Context) error {
+	tables, err := c.tables(ctx)
+	if err != nil {
+		return err
+	}
 	waiting := startWait("Writing the project and fetching its modules")
-	err := project.Init(ctx, c.Dir)
+	draft, err := project.NewDraft(ctx, c.Dir, tables)
 	waiting.stop()
 	if err != nil {
 		return err
 	}
-	fmt.Printf(`Wrote a CDK project. In %s:
+	defer draft.Discard()
+	if err := recordCases(ctx, draft.Dir); err != nil {
+		return err
+	}
+	if err := draft.Publish(); err != nil {
+		return err
+	}
 
+	fmt.Printf(`Wrote a CDK project. Next:
+
+  %s
+  edit pipeline.yaml    choose the redaction and steps
+  tailrace test         check it against the cases in tests
   tailrace run          rehearse it on this machine
-  edit pipeline.yaml    choose the source, redaction and steps
   npx aws-cdk deploy    deploy it
-`, c.Dir)
+
+In the project, go tool tailrace gives everyone the same version of this command.
+`, shell.Command("cd", c.Dir))
+	if draft.Sharing != "" {
+		fmt.Printf("\n%s\n", draft.Sharing)
+	}
+	for _, table := range tables {
+		for _, remedy := range table.Remedies() {
+			fmt.Printf("\n%s:\n\n  %s\n", remedy.Problem, remedy.Command)
+		}
+	}
 	return nil
+}
+
+func (c *initCommand) tables(ctx context.Context) ([]describe.Table, error) {
+	names := slices.Concat(c.Table, c.More)
+	switch {
+	case c.Table == nil && c.More == nil:
+		return nil, nil
+	case c.Table == nil:
+		return nil, errors.New("give one folder, and name your tables with --table")
+	case len(c.Table) == 0 || slices.Contains(names, ""): // as from an unset variable
+		return nil, errors.New("--table is empty; give a table's name")
+	}
+	settings, err := awsSettings(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return describe.Tables(ctx, settings, names)
+}
+
+// recordCases writes what a new project's cases expect.
+func recordCases(ctx context.Context, dir string) error {
+	found, err := cases.Find(dir)
+	if err != nil {
+		return err
+	}
+	file, err := project.ConfigFor(dir)
+	if err != nil {
+		return err
+	}
+	var failure error
+	suite := cases.Suite{Config: file, Cases: found}
+	_, err = suite.Run(ctx, true, func(r cases.Result) { failure = cmp.Or(failure, r.Err) })
+	return cmp.Or(err, failure)
 }

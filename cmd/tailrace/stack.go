@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
 	awsconfig "github.com/aws/aws-sdk-go-v2/config"
 
 	"github.com/tailrace-dev/tailrace/constructs/config"
@@ -33,14 +34,19 @@ func (f stackFlags) findFor(ctx context.Context, settings *config.Config) (*depl
 	if err != nil {
 		return nil, err
 	}
-	account, err := awsconfig.LoadDefaultConfig(ctx)
+	account, err := awsSettings(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if account.Region == "" {
-		return nil, errors.New("no AWS Region is set; set AWS_REGION or AWS_PROFILE")
-	}
 	return deployed.Find(ctx, account, stack, f.Pipeline)
+}
+
+func awsSettings(ctx context.Context) (aws.Config, error) {
+	settings, err := awsconfig.LoadDefaultConfig(ctx)
+	if err == nil && settings.Region == "" {
+		err = errors.New("no AWS Region is set; set AWS_REGION or AWS_PROFILE")
+	}
+	return settings, err
 }
 
 // deployedFlags are those of the commands that read a config only to find its stack.

@@ -3,6 +3,7 @@ package source
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/aws/aws-cdk-go/awscdk/v2"
@@ -14,6 +15,8 @@ import (
 
 	"github.com/tailrace-dev/tailrace/constructs/config"
 	"github.com/tailrace-dev/tailrace/constructs/internal/check"
+	"github.com/tailrace-dev/tailrace/constructs/internal/golambda"
+	"github.com/tailrace-dev/tailrace/internal/wiring"
 )
 
 // TableProps configures a [Table].
@@ -130,6 +133,9 @@ func (t *Table) inspect() {
 	case t.Table.TableStreamArn() == nil:
 		check.Failf(t, "Table", "the imported table has no stream ARN; import it by its attributes with "+
 			"TableStreamArn, which aws dynamodb describe-table prints as LatestStreamArn")
+	case strings.HasSuffix(*t.Table.TableStreamArn(), wiring.PendingStream) && !golambda.Flag(t, wiring.ContextHost):
+		check.Failf(t, "Table", "the stream of %s is still PENDING; turn it on with NEW_AND_OLD_IMAGES, and set "+
+			"streamArn to what aws dynamodb describe-table then prints as LatestStreamArn", t.known.OwnName)
 	}
 }
 

@@ -52,7 +52,7 @@ func namedFiles(root string) (named []string, err error) {
 		switch {
 		case err != nil:
 			return err
-		case entry.IsDir() && path != root && (IsGenerated(entry.Name()) || entry.Name() == "testdata"):
+		case entry.IsDir() && path != root && holdsNoSource(path):
 			return fs.SkipDir
 		case entry.IsDir() || !strings.HasSuffix(path, ".go") || strings.HasSuffix(path, "_test.go"):
 			return nil
@@ -63,6 +63,13 @@ func namedFiles(root string) (named []string, err error) {
 	})
 	slices.Sort(named)
 	return slices.Compact(named), err
+}
+
+// holdsNoSource reports whether a folder has none of the app's own code. Another module, such as the
+// project's copy of tailrace, has none.
+func holdsNoSource(dir string) bool {
+	name := filepath.Base(dir)
+	return IsGenerated(name) || name == "testdata" || has(dir, "go.mod")
 }
 
 // IsGenerated reports whether a folder of that name holds what tools have made or fetched.

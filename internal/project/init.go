@@ -1,87 +1,109 @@
 package project
 
 import (
-	"bytes"
 	"context"
 	"embed"
-	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 
-	"golang.org/x/mod/modfile"
-
-	"github.com/tailrace-dev/tailrace/internal/wiring"
+	"github.com/tailrace-dev/tailrace/internal/ops/describe"
 )
 
 //go:embed all:template
 var template embed.FS
 
-// Init writes a small CDK project in dir. It overwrites nothing.
-func Init(ctx context.Context, dir string) error {
-	home, err := Home(ctx)
+// Draft is a new project in a temporary folder, so that a failure leaves nothing where it was to go.
+type Draft struct {
+	Dir string
+	// Sharing says what a colleague needs in order to build it, or is empty if that is only Go and Node.js.
+	Sharing string
+
+	target string
+}
+
+// NewDraft writes a small CDK project for the tables, or with none for a new table.
+func NewDraft(ctx context.Context, target string, tables []describe.Table) (*Draft, error) {
+	dir, err := os.MkdirTemp("", "tailrace-init-")
+	if err != nil {
+		return nil, err
+	}
+	d := &Draft{Dir: dir, target: target}
+	if err := d.write(ctx, tables); err != nil {
+		d.Discard()
+		return nil, err
+	}
+	return d, nil
+}
+
+func (d *Draft) write(ctx context.Context, tables []describe.Table) error {
+	from, err := findOrigin(ctx)
 	if err != nil {
 		return err
 	}
-	files, err := projectFiles(home)
+	files, err := from.files()
 	if err != nil {
 		return err
 	}
-	for name := range files {
-		if _, err := os.Lstat(filepath.Join(dir, name)); err == nil {
-			return fmt.Errorf("%s is there already; give a new or empty folder", filepath.Join(dir, name))
-		}
-	}
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return err
+	maps.Copy(files, starterFiles(tables))
+	entries, _ := template.ReadDir("template")
+	for _, entry := range entries {
+		files[strings.TrimSuffix(entry.Name(), ".txt")], _ = fs.ReadFile(template, "template/"+entry.Name())
 	}
 	for name, text := range files {
-		if err := os.WriteFile(filepath.Join(dir, name), text, 0o644); err != nil {
+		path := filepath.Join(d.Dir, name)
+		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+			return err
+		}
+		if err := os.WriteFile(path, text, 0o644); err != nil {
 			return err
 		}
 	}
-	tidy := exec.CommandContext(ctx, "go", "mod", "tidy")
-	tidy.Dir = dir
-	if said, err := tidy.CombinedOutput(); err != nil {
-		return fmt.Errorf("go mod tidy in %s: %w\n%s", dir, err, bytes.TrimSpace(said))
+	if err := d.checkTarget(); err != nil {
+		return err
 	}
-	return nil
+	if _, err := output(ctx, d.Dir, "go", "mod", "tidy"); err != nil {
+		return err
+	}
+	d.Sharing, err = from.sharing(ctx)
+	return err
 }
 
-func projectFiles(home string) (map[string][]byte, error) {
-	files := map[string][]byte{}
-	var errs []error
-	add := func(name string, from fs.FS, path string) {
-		text, err := fs.ReadFile(from, path)
-		files[name], errs = text, append(errs, err)
+func (d *Draft) checkTarget() error {
+	if info, err := os.Stat(d.target); err == nil && !info.IsDir() {
+		return fmt.Errorf("%s is a file; give a new or empty folder", d.target)
 	}
-	entries, _ := template.ReadDir("template")
+	entries, err := os.ReadDir(d.Dir)
 	for _, entry := range entries {
-		add(strings.TrimSuffix(entry.Name(), ".txt"), template, "template/"+entry.Name())
+		if has(d.target, entry.Name()) {
+			return fmt.Errorf("%s is there already; give a new or empty folder", filepath.Join(d.target, entry.Name()))
+		}
 	}
-	for _, path := range []string{"go.mod", "go.sum", "stack/pipeline.yaml", "docs/pipeline.schema.json"} {
-		add(filepath.Base(path), os.DirFS(home), path)
-	}
-	files["pipeline.yaml"] = bytes.Replace(files["pipeline.yaml"], []byte("$schema=../docs/"), []byte("$schema="), 1)
-	if err := errors.Join(errs...); err != nil {
-		return nil, err
-	}
-
-	// The project starts from the versions that tailrace is tested with.
-	module, err := modfile.Parse("go.mod", files["go.mod"], nil)
-	if err != nil {
-		return nil, err
-	}
-	version := releasedVersion()
-	if version == "" {
-		version, err = "v0.0.0", module.AddReplace(wiring.Module, "", home, "")
-	}
-	if err := errors.Join(err, module.AddModuleStmt("app"), module.AddRequire(wiring.Module, version)); err != nil {
-		return nil, err
-	}
-	files["go.mod"], err = module.Format()
-	return files, err
+	return err
 }
+
+// Publish puts the project in its place. It overwrites nothing, and takes back what it wrote if it fails.
+func (d *Draft) Publish() error {
+	if err := d.checkTarget(); err != nil {
+		return err
+	}
+	existed := has(d.target, ".")
+	err := os.CopyFS(d.target, os.DirFS(d.Dir))
+	if err == nil {
+		return nil
+	}
+	entries, _ := os.ReadDir(d.Dir)
+	for _, entry := range entries {
+		os.RemoveAll(filepath.Join(d.target, entry.Name()))
+	}
+	if !existed {
+		os.Remove(d.target)
+	}
+	return err
+}
+
+// Discard removes the temporary folder.
+func (d *Draft) Discard() { os.RemoveAll(d.Dir) }

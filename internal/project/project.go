@@ -4,11 +4,8 @@ package project
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
 
@@ -20,19 +17,16 @@ import (
 // Home returns the source that this command was built from, which has the default app.
 func Home(ctx context.Context) (string, error) {
 	if version := releasedVersion(); version != "" {
-		download := exec.CommandContext(ctx, "go", "mod", "download", "-json", wiring.Module+"@"+version)
-		download.Dir = os.TempDir() // outside any module
-		answer, err := download.Output()
-		var module struct{ Dir, Error string }
-		if json.Unmarshal(answer, &module) != nil || module.Dir == "" {
-			return "", fmt.Errorf("fetch tailrace %s: %w: %s", version, err, module.Error)
-		}
-		return module.Dir, nil
+		fetched, err := fetch(ctx, version)
+		return fetched.Dir, err
 	}
 	_, file, _, _ := runtime.Caller(0)
 	home := filepath.Join(file, "..", "..", "..")
-	if _, err := os.Stat(filepath.Join(home, "cdk.json")); err != nil {
-		return "", errors.New("the checkout that this command was built from is gone; install the command again")
+	if !filepath.IsAbs(home) { // go build -trimpath leaves no path, so ask the module that we are in
+		home, _ = output(ctx, ".", "go", "list", "-m", "-f", "{{.Dir}}", wiring.Module)
+	}
+	if home == "" || !has(home, "cdk.json") {
+		return "", errors.New("the checkout that this command was built from cannot be found; install it again")
 	}
 	return home, nil
 }

@@ -14,6 +14,10 @@ import (
 // Module is this module's path.
 const Module = "github.com/tailrace-dev/tailrace"
 
+// PendingStream follows a table's ARN in place of a stream that is yet to be turned on. Such a
+// config can be tested and rehearsed, but not deployed.
+const PendingStream = "/stream/PENDING"
+
 // CDK context keys.
 const (
 	// ContextConfig names a config file to read instead of the one that the code names.

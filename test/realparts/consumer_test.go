@@ -41,6 +41,29 @@ func commit(t *testing.T, dir string) {
 	Program(t, "git", "-c", "user.name=test", "-c", "user.email=test@example.com", "commit", "-qm", "Test", "--allow-empty").In(dir).Must()
 }
 
+// cachedModules is a GOPROXY with this machine's modules, so that none comes from a network.
+func cachedModules(t *testing.T) string {
+	Program(t, "go", "mod", "download").Must()
+	return "file://" + strings.TrimSpace(Program(t, "go", "env", "GOMODCACHE").Must()) + "/cache/download"
+}
+
+// fromGit is the settings under which Go fetches this module from a local repository.
+func fromGit(t *testing.T, repository string) []string {
+	return []string{
+		"GOPROXY=" + cachedModules(t), "GONOPROXY=" + wiring.Module, "GIT_ALLOW_PROTOCOL=file", "GIT_CONFIG_COUNT=1",
+		"GIT_CONFIG_KEY_0=url.file://" + repository + ".insteadOf", "GIT_CONFIG_VALUE_0=https://" + wiring.Module,
+	}
+}
+
+// clone returns what a colleague gets of a folder that is committed.
+func clone(t *testing.T, dir string) string {
+	Program(t, "git", "init", "-q").In(dir).Must()
+	commit(t, dir)
+	theirs := t.TempDir()
+	Program(t, "git", "clone", "-q", dir, theirs).Must()
+	return theirs
+}
+
 func TestAnotherModuleUsesThisOne(t *testing.T) {
 	const version = "v0.1.0"
 	repository, proxy := checkout(t), t.TempDir()
@@ -54,16 +77,11 @@ func TestAnotherModuleUsesThisOne(t *testing.T) {
 	require.NoError(t, zip.CreateFromDir(archive, module.Version{Path: wiring.Module, Version: version}, repository))
 	require.NoError(t, archive.Close())
 
-	// Every other module comes from this machine's cache, and nothing from a network.
-	Program(t, "go", "mod", "download").Must()
 	Program(t, "go", "mod", "tidy", "-diff").Must()
-	others := "file://" + strings.TrimSpace(Program(t, "go", "env", "GOMODCACHE").Must()) + "/cache/download"
+	others := cachedModules(t)
 	for from, settings := range map[string][]string{
 		"a module zip": {"GOPROXY=file://" + proxy + "," + others},
-		"a git URL": {
-			"GOPROXY=" + others, "GONOPROXY=" + wiring.Module, "GIT_ALLOW_PROTOCOL=file",
-			"GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=url.file://" + repository + ".insteadOf", "GIT_CONFIG_VALUE_0=https://" + wiring.Module,
-		},
+		"a git URL":    fromGit(t, repository),
 	} {
 		t.Run(from, func(t *testing.T) {
 			bin, project := t.TempDir(), filepath.Join(t.TempDir(), "shop")
@@ -75,13 +93,24 @@ func TestAnotherModuleUsesThisOne(t *testing.T) {
 			run(bin, "go", "install", wiring.Module+"/cmd/tailrace@"+version)
 			assert.Regexp(t, `Lines delivered +1,000`, run(t.TempDir(), tailrace, "run"), "outside any project")
 
-			run(bin, tailrace, "init", project)
+			needs := map[string]string{"a module zip": "a GOPROXY that has it", "a git URL": "GOPRIVATE=" + wiring.Module}
+			assert.Contains(t, run(bin, tailrace, "init", project), needs[from])
+			project = clone(t, project)
 			assert.NotContains(t, Read(t, filepath.Join(project, "go.mod")), "replace")
+			assert.Equal(t, "tailrace "+version+"\n", run(project, "go", "tool", "tailrace", "--version"))
+			assert.Contains(t, run(project, "go", "tool", "tailrace", "test"), "1 passed")
 			assert.Regexp(t, `Lines delivered +1,000`, run(project, tailrace, "run"))
+
+			if from == "a git URL" { // here, because filling a module cache is slow
+				initFromAPushedCommit(t, repository, env)
+			}
 
 			example := filepath.Join(Root, "docs", "examples", "go-transform")
 			Write(t, filepath.Join(project, "transform", "main.go"), Read(t, filepath.Join(example, "transform", "main.go")))
 			Write(t, filepath.Join(project, "pipeline.yaml"), "goTransform: ./transform")
+			for _, name := range []string{"input.json", "expected.ndjson"} {
+				Write(t, filepath.Join(project, "tests", "first", name), Read(t, filepath.Join(example, name)))
+			}
 			for _, how := range []string{"plain", "vendored"} {
 				if how == "vendored" {
 					run(project, "go", "mod", "vendor")
@@ -90,6 +119,7 @@ func TestAnotherModuleUsesThisOne(t *testing.T) {
 				out := t.TempDir()
 				run(project, tailrace, "run", "--app", "go run .", "-o", out, filepath.Join(example, "input.json"))
 				assert.Equal(t, Lines(t, Read(t, filepath.Join(example, "expected.ndjson"))), Delivered(t, out), how)
+				assert.Contains(t, run(project, tailrace, "test"), "1 passed", how)
 			}
 			assert.Regexp(t, `Lines delivered +1,000`, run(project, tailrace, "run", "-c", os.DevNull), "tailrace's own functions, vendored")
 			withAthena := Temp(t, "athena.yaml", "athena: {}")
@@ -98,13 +128,44 @@ func TestAnotherModuleUsesThisOne(t *testing.T) {
 	}
 }
 
-func TestInitFromACheckoutSynthesizesAtOnce(t *testing.T) {
-	project := filepath.Join(t.TempDir(), "shop")
-	CLI(t, "init", project).Must()
-	assert.Len(t, assets(t, project), 4)
-	Write(t, filepath.Join(project, "pipeline.yaml"), "athena: {}")
-	assert.Len(t, assets(t, project), 6)
-	assert.Contains(t, CLI(t, "init", project).Try().Stderr, "is there already")
+// initFromAPushedCommit has a checkout's own command start a project. env reaches the repository.
+func initFromAPushedCommit(t *testing.T, repository string, env []string) {
+	mine, project := clone(t, repository), t.TempDir()
+	assert.Contains(t, Program(t, "go", "run", "./cmd/tailrace", "init", project).In(mine).With(env...).Must(), "GOPRIVATE=")
+	assert.NoDirExists(t, filepath.Join(project, "third_party"))
+	head := Program(t, "git", "rev-parse", "--short=12", "HEAD").In(mine).Must()
+	modules := Program(t, "go", "list", "-deps", "-f", "{{.Module}}", ".", "tool").In(clone(t, project)).With(env...).Must()
+	assert.Regexp(t, wiring.Module+` v0\S+-`+head, modules)
+}
+
+func TestAProjectFromAnyOtherCheckoutBuildsElsewhere(t *testing.T) {
+	mine := clone(t, checkout(t))
+	env := []string{trimmed, "GOSUMDB=off", "GOPROXY=" + cachedModules(t)}
+	tailrace := filepath.Join(t.TempDir(), "tailrace")
+	Program(t, "go", "build", "-o", tailrace, "./cmd/tailrace").In(mine).With(env...).Must()
+	initialize := func(says string) string {
+		project := t.TempDir()
+		assert.Contains(t, Program(t, tailrace, "init", project).In(mine).With(env...).Must(), says)
+		assert.NotContains(t, Read(t, filepath.Join(project, "go.mod")), mine)
+		return project
+	}
+
+	initialize("is at a commit that Go cannot fetch")
+	const edit, edited = "package pipeline\n", "constructs/pipeline/edit.go"
+	Write(t, filepath.Join(mine, edited), edit)
+	Write(t, filepath.Join(mine, "customers.json"), "{}")
+	dirty := initialize("has changes that are not committed")
+	commit(t, mine)
+	initialize("is at a commit that is not pushed")
+	require.NoError(t, os.RemoveAll(filepath.Join(mine, ".git")))
+	initialize("is not a git checkout")
+
+	require.NoError(t, os.RemoveAll(mine))
+	theirs := clone(t, dirty)
+	assert.Equal(t, edit, Read(t, filepath.Join(theirs, "third_party", "tailrace", edited)))
+	assert.NoFileExists(t, filepath.Join(theirs, "third_party", "tailrace", "customers.json"))
+	assert.Contains(t, Program(t, "go", "tool", "tailrace", "test").In(theirs).With(env...).Must(), "1 passed")
+	Program(t, "go", "build", "-o", os.DevNull, ".").In(theirs).With(env...).Must()
 }
 
 // assets runs the real cdk synth, and returns each function's hash.

@@ -65,6 +65,14 @@ func TestAnExistingTablesNameIsKnown(t *testing.T) {
 	assert.Empty(t, made.Forward.Function.Chain.Tables[0].OwnName)
 }
 
+func TestAStreamThatInitLeftPendingIsNotDeployed(t *testing.T) {
+	const table = "{streamArn: 'arn:aws:dynamodb:us-east-1:123456789012:table/orders/stream/PENDING'}"
+	for _, source := range []string{table, "[{name: users}, " + table + "]"} {
+		stack, _ := fromYAML(t, "source: {dynamodb: "+source+"}")
+		assert.Contains(t, refusal(t, stack), "the stream of orders is still PENDING")
+	}
+}
+
 func TestOneLakeIsNeverInsideAnother(t *testing.T) {
 	lakes := func(prefixes ...string) awscdk.Stack {
 		stack := newStack(t)
