@@ -31,11 +31,11 @@ func (r *Rehearsal) backfill(staged *staging) error {
 		job := backfill.Job{
 			Export: e, Done: map[string]wiring.Counts{}, Parallel: runtime.NumCPU(), Progress: func(int, int) {},
 		}
-		counts, err := job.Run(r.ctx, r.Pipeline)
+		result, err := job.Run(r.ctx, r.Pipeline)
 		if err != nil {
 			return err
 		}
-		r.backfilled = append(r.backfilled, backfill.Result{Export: e, Counts: counts})
+		r.backfilled = append(r.backfilled, result)
 	}
 	return nil
 }
@@ -53,6 +53,7 @@ func (r *Rehearsal) Mend(whole []input.Export, allowEmpty bool) {
 			if done.Export.Origin.Export == e.Export {
 				result.Export.Items += done.Export.Items
 				result.Quarantined += done.Quarantined
+				result.Objects = append(result.Objects, done.Objects...)
 				// The export may have been given twice, and then overwrote its lines.
 				result.Lines = max(result.Lines, done.Lines)
 			}

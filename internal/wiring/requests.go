@@ -48,6 +48,8 @@ type BackfillResponse struct {
 	// Items counts the skipped ones too.
 	Items int `json:"items"`
 	Counts
+	// Objects are the keys in the lake that this call has written.
+	Objects []string `json:"objects,omitempty"`
 	// Done is false if the function ran short of time.
 	Done bool `json:"done"`
 }

@@ -18,7 +18,7 @@ import (
 	. "github.com/tailrace-dev/tailrace/test/harness"
 )
 
-// BenchmarkVerify times a backfill with its search for deletes, and a verify of the lake that it wrote.
+// BenchmarkVerify times a first backfill, a verify of its lake, and a backfill that must search for deletes.
 func BenchmarkVerify(b *testing.B) {
 	CLI(b, "run", "-o", b.TempDir()).Must()
 	for _, size := range []int{1_000_000, 10_000_000} {
@@ -35,8 +35,12 @@ func BenchmarkVerify(b *testing.B) {
 			require.NoError(b, w.Close())
 			for b.Loop() {
 				out := b.TempDir()
-				wait(b, "backfill", "run", "-o", out, exported)
+				wait(b, "first-backfill", "run", "-o", out, exported)
 				wait(b, "verify", "verify", "--local", out, exported)
+
+				used := b.TempDir()
+				CLI(b, "run", "-o", used).Must()
+				wait(b, "backfill", "run", "-o", used, exported)
 			}
 		})
 	}

@@ -25,6 +25,7 @@ func (in *invocation) backfill(request wiring.BackfillRequest) (response wiring.
 		err = in.flush()
 	}
 	response.Counts = in.counts()
+	response.Objects = in.lake.Objects
 	in.report("backfill", max(response.Items-request.Skip, 0), response.Counts)
 	return response, err
 }

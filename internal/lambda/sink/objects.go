@@ -28,14 +28,14 @@ type Bucket struct {
 	Prefix string
 }
 
-func (b Bucket) put(ctx context.Context, folder, name string, body []byte) error {
-	key := b.Prefix + folder + time.Now().UTC().Format(wiring.DayLayout) + "/" + name
+func (b Bucket) put(ctx context.Context, folder, name string, body []byte) (key string, err error) {
+	key = b.Prefix + folder + time.Now().UTC().Format(wiring.DayLayout) + "/" + name
 	object := &s3.PutObjectInput{Bucket: &b.Name, Key: aws.String(key), Body: bytes.NewReader(body)}
-	_, err := b.Client().PutObject(ctx, object)
+	_, err = b.Client().PutObject(ctx, object)
 	if err != nil {
-		return fmt.Errorf("write s3://%s/%s: %w", b.Name, key, err)
+		return "", fmt.Errorf("write s3://%s/%s: %w", b.Name, key, err)
 	}
-	return nil
+	return key, nil
 }
 
 // lakeObjectSize bounds memory. It counts compressed bytes.
@@ -44,8 +44,9 @@ const lakeObjectSize = 16 << 20
 // Lake writes finished lines straight into the lake, as Firehose would have.
 type Lake struct {
 	backlog
-	// Written counts the lines that are in the lake.
+	// Written counts the lines that are in the lake, and Objects has the keys that they are under.
 	Written int
+	Objects []string
 
 	bucket Bucket
 	lines  int
@@ -60,6 +61,7 @@ func NewLake(bucket Bucket) *Lake { return &Lake{bucket: bucket, name: sha256.Ne
 // Reset empties the sink.
 func (l *Lake) Reset() {
 	l.backlog, l.Written, l.lines = backlog{}, 0, 0
+	l.Objects = nil
 	l.name.Reset()
 }
 
@@ -97,8 +99,10 @@ func (l *Lake) Flush(ctx context.Context) {
 	}
 	_ = l.zip.Close()
 	name := "tailrace-" + hex.EncodeToString(l.name.Sum(nil)[:20]) + wiring.Extension
-	l.err = l.bucket.put(ctx, wiring.LakeData, name, l.body.Bytes())
+	var key string
+	key, l.err = l.bucket.put(ctx, wiring.LakeData, name, l.body.Bytes())
 	if l.err == nil {
+		l.Objects = append(l.Objects, key)
 		l.Written += l.lines
 		l.lines, l.pending = 0, false
 	}
@@ -157,7 +161,7 @@ func (q *Quarantine) Flush(ctx context.Context) {
 		return
 	}
 	name := time.Now().UTC().Format("150405-") + rand.Text() + ".ndjson"
-	q.err = q.bucket.put(ctx, wiring.QuarantineLines, name, q.body.Bytes())
+	_, q.err = q.bucket.put(ctx, wiring.QuarantineLines, name, q.body.Bytes())
 	if q.err == nil {
 		q.Written += len(q.entries)
 		q.entries, q.pending = q.entries[:0], false

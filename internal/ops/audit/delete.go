@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/tailrace-dev/tailrace/internal/ops/deployed"
 	"github.com/tailrace-dev/tailrace/internal/wiring"
@@ -14,6 +15,23 @@ type Backfilled struct {
 	Export
 	// Lines is how many snapshots that wrote.
 	Lines int
+	// Objects are the keys of those snapshots: all of them, unless an earlier attempt was Resumed.
+	Objects []string
+	Resumed bool
+}
+
+// areAllOf reports whether a lake holds these snapshots and nothing else, as after a first backfill.
+func areAllOf(lake []string, all []Backfilled) bool {
+	var written []string
+	for _, b := range all {
+		if b.Resumed || b.Lines > 0 && b.Objects == nil { // a function of an earlier release names none
+			return false
+		}
+		written = append(written, b.Objects...)
+	}
+	slices.Sort(written)
+	slices.Sort(lake)
+	return slices.Equal(lake, slices.Compact(written))
 }
 
 // DeleteGone writes a delete line for each item that lives in the lake, and that its table's export
@@ -29,7 +47,15 @@ func DeleteGone(ctx context.Context, p *deployed.Pipeline, all []Backfilled, opt
 	}
 	defer func() { err = errors.Join(err, t.clear(ctx)) }()
 	t.scope.Everything = false // an export says nothing of another table
-	if err := t.countLake(ctx); err != nil {
+	lake, err := t.listLake(ctx)
+	if err != nil {
+		return nil, err
+	}
+	deleted := make([]int, len(all))
+	if areAllOf(slices.Concat(lake...), all) {
+		return deleted, nil
+	}
+	if err := t.countLake(ctx, lake); err != nil {
 		return nil, err
 	}
 	// An item is known to be gone by its having no snapshot, so none may have been lost.
@@ -42,7 +68,6 @@ func DeleteGone(ctx context.Context, p *deployed.Pipeline, all []Backfilled, opt
 	err = t.eachShare(ctx, "Deleting what is gone", func(share *wiring.Share) wiring.CensusRequest {
 		return wiring.CensusRequest{Delete: share}
 	})
-	deleted := make([]int, len(all))
 	for i, table := range t.scope.Tables {
 		deleted[i] = t.total.Deleted[table.Name]
 	}

@@ -47,11 +47,11 @@ const (
 	taskObjects = 500
 )
 
-func (t *taking) countLake(ctx context.Context) error {
+// listLake returns the keys of the lake's objects, divided into tasks for countLake.
+func (t *taking) listLake(ctx context.Context) (tasks [][]string, err error) {
 	p := t.pipeline
-	var tasks [][]string
 	var size int64
-	err := p.Walk(ctx, p.Lake, p.Prefix+wiring.LakeData, func(key string, bytes int64) {
+	err = p.Walk(ctx, p.Lake, p.Prefix+wiring.LakeData, func(key string, bytes int64) {
 		if tasks == nil || size >= taskBytes || len(tasks[len(tasks)-1]) == taskObjects {
 			tasks = append(tasks, nil)
 			size = 0
@@ -59,12 +59,13 @@ func (t *taking) countLake(ctx context.Context) error {
 		tasks[len(tasks)-1] = append(tasks[len(tasks)-1], key)
 		size += bytes
 	})
-	if err != nil {
-		return err
-	}
+	return tasks, err
+}
+
+func (t *taking) countLake(ctx context.Context, tasks [][]string) error {
 	return each(ctx, t, "Reading the lake", tasks, func(ctx context.Context, keys []string) error {
 		for len(keys) > 0 {
-			response, err := t.call(ctx, p.Backfill, wiring.CensusRequest{Objects: keys})
+			response, err := t.call(ctx, t.pipeline.Backfill, wiring.CensusRequest{Objects: keys})
 			if err != nil {
 				return err
 			}

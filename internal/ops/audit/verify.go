@@ -65,7 +65,11 @@ func Verify(
 		return v, err
 	}
 	// The lake comes last, so that it has every change by which a reader could be ahead of the export.
-	if err := t.countLake(ctx); err != nil {
+	lake, err := t.listLake(ctx)
+	if err != nil {
+		return v, err
+	}
+	if err := t.countLake(ctx, lake); err != nil {
 		return v, err
 	}
 	v.UnreadableObjects = t.total.Unreadable - v.UnreadableItems

@@ -32,6 +32,8 @@ type Result struct {
 	wiring.Counts
 	// Resumed counts the files that earlier attempts had finished.
 	Resumed int
+	// Objects are the keys of the snapshots that this attempt has written.
+	Objects []string
 	// Deleted counts the items that were gone. NotDeleted, if it is set, says why none was looked for.
 	Deleted    int
 	NotDeleted string
@@ -87,7 +89,8 @@ func Mend(ctx context.Context, p *deployed.Pipeline, results []Result, options O
 			r.NotDeleted = "the export is empty; if the table really is, give --allow-empty"
 		default:
 			whole = append(whole, r)
-			backfilled = append(backfilled, audit.Backfilled{Export: r.Export, Lines: r.Lines})
+			backfilled = append(backfilled,
+				audit.Backfilled{Export: r.Export, Lines: r.Lines, Objects: r.Objects, Resumed: r.Resumed > 0})
 		}
 	}
 	if whole == nil {

@@ -1,6 +1,7 @@
 package backfill_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
@@ -42,6 +43,10 @@ type account struct {
 	states       map[string][]byte
 	exports      int
 	running, top int
+	// lake has its objects' keys. Without one, the config is not one that a census takes.
+	lake map[string]bool
+	// searched counts the objects that a census has read.
+	searched int
 }
 
 func (a *account) Do(r *http.Request) (*http.Response, error) {
@@ -61,12 +66,14 @@ func refuse(w http.ResponseWriter, status int, code string) {
 }
 
 func (a *account) invoke(w http.ResponseWriter, r *http.Request) {
-	if event, _ := io.ReadAll(r.Body); rawjson.Get(event, "tailraceCensus") != nil {
-		fmt.Fprint(w, `{"refusal":"there is no lake here"}`)
-		return
-	}
+	var request wiring.Request
+	_ = json.NewDecoder(r.Body).Decode(&request)
 	a.mutex.Lock()
 	defer a.mutex.Unlock()
+	if request.Census != nil {
+		a.census(w, *request.Census)
+		return
+	}
 	if a.running == concurrency || time.Now().Before(a.busyUntil) {
 		refuse(w, http.StatusTooManyRequests, "TooManyRequestsException")
 		return
@@ -77,7 +84,21 @@ func (a *account) invoke(w http.ResponseWriter, r *http.Request) {
 	time.Sleep(5 * time.Minute)
 	a.mutex.Lock()
 	a.running--
-	fmt.Fprint(w, `{"items":1,"lines":1,"done":true}`)
+	object := wiring.LakeData + path.Base(request.Backfill.Key)
+	if a.lake != nil {
+		a.lake[object] = true
+	}
+	fmt.Fprintf(w, `{"items":1,"lines":1,"done":true,"objects":[%q]}`, object)
+}
+
+func (a *account) census(w http.ResponseWriter, request wiring.CensusRequest) {
+	if a.lake == nil {
+		fmt.Fprint(w, `{"refusal":"there is no lake here"}`)
+		return
+	}
+	read := len(request.Objects)
+	a.searched += read
+	fmt.Fprintf(w, `{"scope":{"tables":[{"name":"orders"}]},"read":%d,"snapshots":{"orders":%[1]d}}`, read)
 }
 
 func (a *account) serve(w http.ResponseWriter, r *http.Request) {
@@ -106,6 +127,12 @@ func (a *account) serve(w http.ResponseWriter, r *http.Request) {
 		for n := range files {
 			fmt.Fprintf(w, `{"dataFileS3Key":"%d","itemCount":1}`+"\n", n)
 		}
+	case r.URL.Query().Get("prefix") == wiring.LakeData:
+		fmt.Fprint(w, `<ListBucketResult>`)
+		for key := range a.lake {
+			fmt.Fprintf(w, `<Contents><Key>%s</Key></Contents>`, key)
+		}
+		fmt.Fprint(w, `</ListBucketResult>`)
 	case r.Method == http.MethodPut:
 		a.states[name], _ = io.ReadAll(r.Body)
 	case a.states[name] != nil:
@@ -119,7 +146,7 @@ func (a *account) pipeline(manifest wiring.Manifest) *deployed.Pipeline {
 	if a.states == nil {
 		a.states = map[string][]byte{}
 	}
-	manifest.Backfill, manifest.Quarantine = "backfill", "quarantine"
+	manifest.Backfill, manifest.Lake, manifest.Quarantine = "backfill", "lake", "quarantine"
 	return deployed.New(aws.Config{
 		Region: "us-east-1", BaseEndpoint: aws.String("http://127.0.0.1:1"), HTTPClient: a,
 		Credentials: credentials.NewStaticCredentialsProvider("a", "b", ""),
@@ -165,6 +192,29 @@ func TestAnExportFromBeforeThePresentStreamIsNotResumed(t *testing.T) {
 		a.stream = table + "/stream/2"
 		assert.Zero(t, a.backfill(t).Resumed)
 		assert.Equal(t, 2, a.exports)
+	})
+}
+
+func TestOnlyALakeWithOtherLinesIsSearchedForDeletes(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		empty := &account{stream: table + "/stream/1", lake: map[string]bool{}}
+		assert.Empty(t, empty.backfill(t).NotDeleted)
+		assert.Zero(t, empty.searched)
+
+		used := &account{stream: table + "/stream/1", lake: map[string]bool{wiring.LakeData + "changes": true}}
+		assert.Empty(t, used.backfill(t).NotDeleted)
+		assert.Equal(t, files+1, used.searched)
+	})
+}
+
+func TestSnapshotsThatWereLostAreNotTakenForAnEmptyLake(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		a := &account{stream: table + "/stream/1", lake: map[string]bool{}}
+		a.backfill(t)
+		clear(a.lake)
+		p := a.pipeline(wiring.Manifest{Input: wiring.Input{Mapping: "mapping", Source: a.stream}})
+		_, err := backfill.Run(t.Context(), p, options())
+		assert.ErrorContains(t, err, "the lake has only 0 of the 40 snapshots")
 	})
 }
 

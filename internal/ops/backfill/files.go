@@ -26,7 +26,8 @@ type Job struct {
 
 // Run has the backfill function write each file that is not done, checks its count against the
 // manifest, and returns the totals for the whole export.
-func (j Job) Run(ctx context.Context, p *deployed.Pipeline) (total wiring.Counts, err error) {
+func (j Job) Run(ctx context.Context, p *deployed.Pipeline) (result Result, err error) {
+	result = Result{Export: j.Export, Resumed: len(j.Done)}
 	var waiting []export.File
 	items := 0
 	for _, file := range j.Export.Files {
@@ -43,13 +44,14 @@ func (j Job) Run(ctx context.Context, p *deployed.Pipeline) (total wiring.Counts
 	group.SetLimit(j.Parallel)
 	for _, file := range waiting {
 		group.Go(func() error {
-			counts, err := j.write(ctx, p, file)
+			written, err := j.write(ctx, p, file)
 			if err != nil {
 				return fmt.Errorf("%s: %w", path.Join(j.Export.Folder, file.Path), err)
 			}
 			mutex.Lock()
 			defer mutex.Unlock()
-			j.Done[file.Path] = counts
+			j.Done[file.Path] = written.Counts
+			result.Objects = append(result.Objects, written.Objects...)
 			items += file.Items
 			j.Progress(items, j.Export.Items)
 			if j.Finished == nil {
@@ -60,12 +62,15 @@ func (j Job) Run(ctx context.Context, p *deployed.Pipeline) (total wiring.Counts
 	}
 	err = group.Wait()
 	for _, counts := range j.Done {
-		total.Add(counts)
+		result.Add(counts)
 	}
-	return total, err
+	return result, err
 }
 
-func (j Job) write(ctx context.Context, p *deployed.Pipeline, file export.File) (total wiring.Counts, err error) {
+// write returns the sum of the responses for one file.
+func (j Job) write(
+	ctx context.Context, p *deployed.Pipeline, file export.File,
+) (total wiring.BackfillResponse, err error) {
 	request := wiring.BackfillRequest{Key: path.Join(j.Export.Folder, file.Path), Origin: j.Export.Origin}
 	for {
 		response, err := deployed.Insist[wiring.BackfillResponse](ctx, p, p.Backfill,
@@ -74,6 +79,7 @@ func (j Job) write(ctx context.Context, p *deployed.Pipeline, file export.File) 
 			return total, explainMissing(ctx, p, request.Key, err)
 		}
 		total.Add(response.Counts)
+		total.Objects = append(total.Objects, response.Objects...)
 		request.Skip = response.Items
 		switch {
 		case !response.Done:

@@ -100,16 +100,17 @@ func (t *table) await(ctx context.Context, waiting func()) (e audit.Export, err 
 	return e, nil
 }
 
-func (t *table) finish(ctx context.Context, options Options) (result Result, err error) {
-	result = Result{Input: t.input, Resumed: len(t.state.Done)}
-	if result.Export, err = t.await(ctx, options.Waiting); err != nil {
-		return result, err
+func (t *table) finish(ctx context.Context, options Options) (Result, error) {
+	exported, err := t.await(ctx, options.Waiting)
+	if err != nil {
+		return Result{}, err
 	}
 	job := Job{
-		Export: result.Export, Done: t.state.Done, Finished: func() error { return t.save(ctx) },
+		Export: exported, Done: t.state.Done, Finished: func() error { return t.save(ctx) },
 		Parallel: options.Parallel, Progress: options.Stage("Items"),
 	}
-	result.Counts, err = job.Run(ctx, t.pipeline)
+	result, err := job.Run(ctx, t.pipeline)
+	result.Input = t.input
 	return result, err
 }
 
