@@ -202,7 +202,18 @@ func (s *services) startTransform(ctx context.Context, dir, folder string) (*lam
 	if err != nil {
 		return nil, err
 	}
-	jobs[logsJob] = wiring.Settings{Role: wiring.Transform, Chain: settings.Chain()}
+	// The function reads a lookup's file from its own folder.
+	chain := settings.Chain().WithLookupFiles(dir, func(l config.Lookup) string {
+		var data []byte
+		if data, err = os.ReadFile(l.Path()); err == nil {
+			err = os.WriteFile(filepath.Join(dir, l.File), data, 0o644)
+		}
+		return l.File
+	})
+	if err != nil {
+		return nil, err
+	}
+	jobs[logsJob] = wiring.Settings{Role: wiring.Transform, Chain: chain}
 	return s.start(ctx, dir, "tailrace", logsJob)
 }
 
