@@ -91,8 +91,8 @@ func endsScalar(b byte) bool { return b <= ' ' || b == ',' || b == '}' || b == '
 // stringEnd returns the offset after the string that opens at start.
 func stringEnd(buf []byte, start int) int {
 	const short = 6 * wordSize
-	for pos, lastQuote := start+1, start; ; {
-		if pos+wordSize <= len(buf) && pos-lastQuote < short {
+	for pos, resumed := start+1, start; ; {
+		if pos+wordSize <= len(buf) && pos-resumed < short {
 			found := wordAt(buf, pos).find('"')
 			if found == 0 {
 				pos += wordSize
@@ -111,8 +111,8 @@ func stringEnd(buf []byte, start int) int {
 		if backslashes%2 == 0 {
 			return pos + 1
 		}
-		lastQuote = pos
-		pos++
+		pos = skipQuotedText(buf, pos+1)
+		resumed = pos
 	}
 }
 

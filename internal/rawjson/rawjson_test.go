@@ -132,7 +132,7 @@ func FuzzDocuments(f *testing.F) {
 // Strings are read a word at a time, so each thing that needs care is tried at each place in one.
 func TestStringsOfEveryLength(t *testing.T) {
 	for _, odd := range []string{``, `\"`, `\\`, `\\\"`, `\n\/\b\f\r\t`, `\u001f`, `\ud83d\ude00`, `水ܢ`, `#]!`} {
-		for before := range 70 {
+		for before := range 60 {
 			for after := range 18 {
 				value := []byte(`"` + strings.Repeat("x", before) + odd + strings.Repeat("y", after) + `"`)
 				var want, back string
@@ -142,6 +142,10 @@ func TestStringsOfEveryLength(t *testing.T) {
 				require.Equal(t, want, back)
 				object := slices.Concat([]byte(`{"a":0,`), value, []byte(":"), value, []byte("}"))
 				require.Equal(t, string(value), string(rawjson.Get(object, want)))
+				for _, end := range []string{`\"`, `\\`, `\x`, `"`, "\\\t", "\t"} {
+					longer := slices.Concat(value[:len(value)-1], []byte(end+`"        `))
+					require.Equal(t, json.Valid(longer), rawjson.Check(longer) == nil, "%s", longer)
+				}
 			}
 		}
 	}

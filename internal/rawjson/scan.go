@@ -107,6 +107,9 @@ func scanString(data []byte, pos int) int {
 			if pos = scanEscape(data, pos+1); pos < 0 {
 				return pos
 			}
+			if data[pos-1] == '"' {
+				pos = skipQuotedText(data, pos)
+			}
 		case b < ' ':
 			return ^pos
 		default:

@@ -34,6 +34,14 @@ func (m marks) first() int { return bits.TrailingZeros64(uint64(m)) / 8 }
 // find marks an ASCII character.
 func (w word) find(b byte) marks { return marks(((w ^ ones*word(b)) - ones) &^ w & highs) }
 
+// findAll is find with marks that can all be trusted.
+func (w word) findAll(b byte) marks {
+	differences := w ^ ones*word(b)
+	return marks(^((differences&^highs + ones*0x7f) | differences) & highs)
+}
+
+func (w word) findControl() marks { return marks((w - ones*' ') &^ w & highs) }
+
 // findSpecial marks what cannot stand for itself in a string: a quote, a backslash or a control character.
 func (w word) findSpecial() marks {
 	return marks((((w ^ ones*'"') - ones) | ((w ^ ones*'\\') - ones) | (w - ones*' ')) &^ w & highs)
@@ -54,6 +62,27 @@ func plainLength(text []byte) int {
 	}
 	for pos < len(text) && !isSpecial(text[pos]) {
 		pos++
+	}
+	return pos
+}
+
+// skipQuotedText passes over plain text and escaped quotes, of which JSON in a string is full, without
+// a branch for each. It starts and stops outside any escape, and may stop early.
+func skipQuotedText(data []byte, pos int) int {
+	var carried marks
+	for ; pos+wordSize <= len(data); pos += wordSize {
+		w := wordAt(data, pos)
+		backslashes := w.findAll('\\')
+		escaped := backslashes<<8 | carried
+		if other := w.findAll('"') ^ escaped | w.findControl(); other != 0 {
+			pos += other.first()
+			carried = other & -other & escaped
+			break
+		}
+		carried = backslashes >> 56
+	}
+	if carried != 0 {
+		return pos - 1
 	}
 	return pos
 }
