@@ -21,7 +21,7 @@ func (f *file) fromDocument(value []byte) (record.Record, error) {
 		return f.fromSaved(value)
 	case f.chain.FromTable():
 		return f.fromItem(value)
-	case !bytes.Contains(value, []byte(`Data"`)):
+	case !opensAsAWSDoes(value):
 	case isGotten(value):
 		return f.fromSaved(value)
 	case isKinesisPut(value):
@@ -30,6 +30,16 @@ func (f *file) fromDocument(value []byte) (record.Record, error) {
 		return f.fromPut(rawjson.Get(value, "Record"))
 	}
 	return f.fromPayload(value, record.Origin{}), nil
+}
+
+// opensAsAWSDoes is a quick test for what may be a request or a response, whose names all have capitals.
+func opensAsAWSDoes(value []byte) bool {
+	c := rawjson.At(value)
+	if !c.Enter('{') || c.Peek() != '"' {
+		return false
+	}
+	first := value[c.Offset()+1]
+	return 'A' <= first && first <= 'Z' && bytes.Contains(value, []byte(`Data"`))
 }
 
 // isLoneRecord knows a stream's record that was taken out of its event.

@@ -15,6 +15,8 @@ type Audit struct {
 	Survivors []Survivor
 
 	hidden []hidden
+	// texts holds those of hidden, and unescaped the line that is being searched.
+	texts, unescaped []byte
 }
 
 // Survivor says where a hidden value still stands. It holds no value.
@@ -52,6 +54,10 @@ func (a *Audit) noteValue(rule line.Path, value []byte) {
 	if !a.wants(rule) {
 		return
 	}
+	if rawjson.IsString(value) {
+		a.note(rule, rawjson.Text(value))
+		return
+	}
 	c := rawjson.At(value)
 	eachText(&c, nil, func(text []byte, _ [][]byte, isName bool) {
 		if !isName {
@@ -62,20 +68,25 @@ func (a *Audit) noteValue(rule line.Path, value []byte) {
 
 func (a *Audit) note(rule line.Path, text []byte) {
 	if len(text) >= shortest && len(a.hidden) < mostHidden {
-		a.hidden = append(a.hidden, hidden{rule, bytes.Clone(text)})
+		a.texts = append(a.texts, text...)
+		a.hidden = append(a.hidden, hidden{rule, a.texts[len(a.texts)-len(text):]})
 	}
 }
 
 // Check searches a redacted line for the values that were hidden since the last call. It looks in
 // the fields given, or with none in the whole line.
 func (a *Audit) Check(redacted []byte, fields []string) {
-	if a == nil {
+	if a == nil || len(a.hidden) == 0 {
 		return
 	}
-	escaped := bytes.IndexByte(redacted, '\\') >= 0
-	isGone := func(h hidden) bool { return !escaped && !bytes.Contains(redacted, h.text) }
-	suspects := slices.DeleteFunc(a.hidden, isGone)
+	searched := redacted
+	if bytes.IndexByte(redacted, '\\') >= 0 {
+		a.unescaped = appendUnescaped(a.unescaped[:0], redacted)
+		searched = a.unescaped
+	}
+	suspects := slices.DeleteFunc(a.hidden, func(h hidden) bool { return !holds(searched, h.text) })
 	a.hidden = a.hidden[:0]
+	a.texts = a.texts[:0]
 	if len(suspects) == 0 {
 		return
 	}
@@ -91,6 +102,17 @@ func (a *Audit) Check(redacted []byte, fields []string) {
 			}
 		}
 	})
+}
+
+// holds is bytes.Contains, which stops at each place where the line has the text's first byte. Hashes
+// are full of letters and digits, so it looks first for the text from some other character on.
+func holds(redacted, text []byte) bool {
+	for i, b := range text {
+		if !isDigit(b) && b-'a' >= 26 && b != ' ' {
+			return bytes.Contains(redacted, text[i:]) && bytes.Contains(redacted, text)
+		}
+	}
+	return bytes.Contains(redacted, text)
 }
 
 // eachText visits each name, string and number of a value, with the names that lead to it.

@@ -1,6 +1,7 @@
 package redact
 
 import (
+	"bytes"
 	"strconv"
 	"strings"
 	"unicode/utf16"
@@ -9,19 +10,18 @@ import (
 
 // unescape undoes JSON's escapes in any text. Unlike a JSON decoder it takes quotes and stray
 // backslashes, and [relocate] can follow it back.
-func unescape(escaped []byte) []byte {
-	text := make([]byte, 0, len(escaped))
-	for len(escaped) > 0 {
-		if escaped[0] != '\\' {
-			text = append(text, escaped[0])
-			escaped = escaped[1:]
-			continue
+func unescape(escaped []byte) []byte { return appendUnescaped(make([]byte, 0, len(escaped)), escaped) }
+
+func appendUnescaped(dst, escaped []byte) []byte {
+	for {
+		plain := bytes.IndexByte(escaped, '\\')
+		if plain < 0 {
+			return append(dst, escaped...)
 		}
-		r, size := readEscape(escaped)
-		text = utf8.AppendRune(text, r)
-		escaped = escaped[size:]
+		r, size := readEscape(escaped[plain:])
+		dst = utf8.AppendRune(append(dst, escaped[:plain]...), r)
+		escaped = escaped[plain+size:]
 	}
-	return text
 }
 
 // relocate moves matches, in order, from their places in the unescaped text to those in escaped.

@@ -95,12 +95,24 @@ func (w *walker) object(dst []byte, c *rawjson.Cursor, at []*node) []byte {
 		before := len(dst)
 		dst = append(append(rawjson.Comma(dst), name...), ':')
 		start := len(dst)
+		if w.passesOver(name, at) {
+			dst = append(dst, c.Value()...)
+			continue
+		}
 		dst = w.member(dst, c, rawjson.Text(name), &o, at)
 		if len(dst) == start {
 			dst = dst[:before]
 		}
 	}
 	return append(dst, '}')
+}
+
+// passesOver tells from the first byte of most quoted names that their members are only to be copied.
+func (w *walker) passesOver(quoted []byte, at []*node) bool {
+	if w.onlyNamed || len(at) > 1 || len(quoted) <= len(`""`) || quoted[1] == '\\' {
+		return false
+	}
+	return at[0].initials&initial(quoted[1:]) == 0
 }
 
 // member appends what is left of one member's value.
