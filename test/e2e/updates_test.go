@@ -50,6 +50,7 @@ func changes() map[string]change {
 		"another key, direct":    {{Source: direct, Key: key}, {Source: direct, Key: otherKey}},
 		"another account's key":  {{Source: kinesis, Key: key}, {Source: kinesis, Key: foreignKey}},
 		"key and layout":         {{Key: key}, {Key: otherKey, InForwarder: true}},
+		"log groups":             {{Source: direct}, {Source: direct, LogGroups: true, Key: key}},
 		"a table more":           {{Tables: "shop made"}, {Tables: "shop users made"}},
 		"order of tables":        {{Tables: "shop users made"}, {Tables: "made users shop"}},
 		"a list of one":          {{Tables: "users"}, {Tables: "users", Listed: true}},

@@ -17,6 +17,8 @@ type Config struct {
 	// Tables names those of [tables] that are read, with spaces between. Listed makes a list of even one.
 	Tables string
 	Listed bool
+	// LogGroups subscribes one to a source that is not a table.
+	LogGroups bool
 
 	Redaction   Redaction
 	OtherSteps  bool
@@ -120,6 +122,9 @@ func (c Config) sourceYAML() string {
 		entries = append(entries, "{"+entry+"}")
 	}
 	settings := cmp.Or(strings.Join(entries, ", "), "{}")
+	if c.LogGroups {
+		settings = "{logGroups: [/ecs/shop]}"
+	}
 	if c.Listed || len(entries) > 1 {
 		settings = "[" + settings + "]"
 	}

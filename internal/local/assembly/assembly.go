@@ -32,8 +32,11 @@ type Assembly struct {
 
 type stack struct {
 	Resources  map[string]*Resource
-	Parameters map[string]struct{ Default any }
-	Outputs    map[string]struct {
+	Parameters map[string]struct {
+		Type    string
+		Default any
+	}
+	Outputs map[string]struct {
 		Value       any
 		Description string
 		Export      struct{ Name any }

@@ -1,6 +1,7 @@
 package assembly
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"strings"
@@ -79,6 +80,9 @@ func (s *stack) intrinsic(name string, argument any) (any, error) {
 				}
 			}
 		}
+		if arn := s.outsideStream(name, fmt.Sprint(argument)); arn != "" {
+			return arn, nil
+		}
 		return nil, fmt.Errorf("a local run cannot resolve Fn::ImportValue %v, which no stack of this app exports",
 			argument)
 	}
@@ -97,6 +101,8 @@ func (s *stack) ref(id string) (any, error) {
 	switch r := s.Resources[id]; {
 	case pseudo[id] != "":
 		return pseudo[id], nil
+	case r == nil && strings.HasPrefix(s.Parameters[id].Type, "AWS::SSM::"): // whose default is a name
+		return cmp.Or(s.outsideStream("Ref", id), fmt.Sprint(s.Parameters[id].Default)), nil
 	case r == nil && s.Parameters[id].Default != nil:
 		return s.Parameters[id].Default, nil
 	case r == nil:
