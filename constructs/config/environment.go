@@ -31,7 +31,8 @@ var stackName = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9-]{0,127}$`)
 
 func (c *Config) checkEnvironment(p *Problems) {
 	if !stackName.MatchString(c.StackName()) {
-		p.Addf("stack", "%q is not a stack's name; use a letter, and then up to 127 letters, digits and hyphens", c.Stack)
+		p.Addf("stack", "%q is not a stack's name; use a letter, and then up to 127 letters, digits and hyphens",
+			c.Stack)
 	}
 	for key, mistake := range rule.Tags(c.Tags) {
 		p.note("tags."+key, mistake)

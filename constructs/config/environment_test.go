@@ -14,8 +14,8 @@ import (
 func TestTagsKeepTheirText(t *testing.T) {
 	c, err := config.Parse("f", []byte("tags: {cost: 0120, version: 1.10, pii: true, app.example.com/équipe: a b}"))
 	require.NoError(t, err)
-	assert.Equal(t, map[string]string{"cost": "0120", "version": "1.10", "pii": "true", "app.example.com/équipe": "a b"},
-		c.Tags)
+	want := map[string]string{"cost": "0120", "version": "1.10", "pii": "true", "app.example.com/équipe": "a b"}
+	assert.Equal(t, want, c.Tags)
 }
 
 func TestMistakesInAnEnvironment(t *testing.T) {

@@ -194,7 +194,8 @@ func (pl *Pipeline) addDelivery(p Props, shared function.Props) {
 		pl.entry = pl.Transform.Function
 	}
 	props := &delivery.Props{
-		Lake: pl.Lake, Transform: pl.Transform, Key: p.Key, LogRetention: p.Hosting.LogRetention, Buffering: p.Buffering,
+		Lake: pl.Lake, Transform: pl.Transform, Key: p.Key, LogRetention: p.Hosting.LogRetention,
+		Buffering: p.Buffering,
 	}
 	if p.Splunk != nil {
 		props.Splunk = &p.Splunk.Splunk

@@ -36,7 +36,8 @@ func NewStack(scope constructs.Construct, file string, props *awscdk.StackProps)
 		return nil, fmt.Errorf("the stack's name comes from the key stack in %s; leave StackName out", chosen)
 	}
 	if scope.Node().TryFindChild(&name) != nil {
-		return nil, fmt.Errorf("%s is for the stack %s, which the app has already; give each file its own", chosen, name)
+		return nil, fmt.Errorf("%s is for the stack %s, which the app has already; give each file its own",
+			chosen, name)
 	}
 	p.StackName = &name
 	// Sixty tables' resources, each with its tags, fit in a template's megabyte only without indentation.
@@ -65,7 +66,7 @@ func remember(stack awscdk.Stack, file string) {
 func checkStack(stack awscdk.Stack, file string, c *config.Config) error {
 	if made, ok := stack.Node().TryFindChild(jsii.String(wiring.ConfigParameter)).(awscdk.CfnParameter); ok {
 		if made.Default() != wiring.ConfigName(file) {
-			return fmt.Errorf("the stack was made for %v, and cannot take %s; give NewStack and LoadProps the same file",
+			return fmt.Errorf("the stack is for %v, not %s; give NewStack and LoadProps the same file",
 				made.Default(), file)
 		}
 		return nil

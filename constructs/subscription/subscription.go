@@ -71,7 +71,9 @@ func (s *Subscription) After(dependency constructs.IDependable) {
 
 // addRole trusts every group of the account and Region, as AWS's guide does.
 func (s *Subscription) addRole() {
-	logs := awscdk.Stack_Of(s).FormatArn(&awscdk.ArnComponents{Service: jsii.String("logs"), Resource: jsii.String("*")})
+	logs := awscdk.Stack_Of(s).FormatArn(&awscdk.ArnComponents{
+		Service: jsii.String("logs"), Resource: jsii.String("*"),
+	})
 	s.Role = awsiam.NewRole(s, jsii.String("Role"), &awsiam.RoleProps{
 		AssumedBy: awsiam.NewServicePrincipal(jsii.String("logs.amazonaws.com"), &awsiam.ServicePrincipalOpts{
 			Conditions: &map[string]any{"StringLike": map[string]*string{"aws:SourceArn": logs}},

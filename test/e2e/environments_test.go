@@ -61,7 +61,7 @@ func TestCommandsFindTheirStackFromTheFile(t *testing.T) {
 	}
 	for _, command := range commands {
 		assert.Contains(t, refusal(project, command+" --stack Shop"), "find the stack Shop")
-		assert.Contains(t, refusal(project, command+" -c env/copy.yaml"), "deployed from env/old.yaml, not env/copy.yaml")
+		assert.Contains(t, refusal(project, command+" -c env/copy.yaml"), "from env/old.yaml, not env/copy.yaml")
 	}
 	assert.Contains(t, refusal(project, "preview --live --stack Prod"), "is for the stack Dev, not Prod")
 

@@ -97,12 +97,13 @@ func TestTwoFilesShareNoName(t *testing.T) {
 
 func TestACopyMustNotClaimWhatIsTheOriginals(t *testing.T) {
 	const lake = "\ndestination: {s3: {bucket: lake}}"
+	const folder = "\ndestination: {s3: {bucket: lake, prefix: prod/}}"
 	for name, c := range map[string]struct{ pipeline, dev, prod, refusal string }{
 		"a stack each":       {dev: "stack: Dev", prod: "stack: Prod"},
 		"no stack, as ever":  {pipeline: lake, dev: lake, prod: lake},
 		"an unfinished file": {dev: "stack: Dev", prod: "stack: [", pipeline: "- a"},
-		"a prefix each":      {dev: "stack: Dev" + lake, prod: "stack: Prod\ndestination: {s3: {bucket: lake, prefix: p/}}"},
-		"one stack":          {dev: "stack: Prod", prod: "stack: Prod", refusal: "env/dev.yaml and env/prod.yml both name"},
+		"a prefix each":      {dev: "stack: Dev" + lake, prod: "stack: Prod" + folder},
+		"one stack":          {dev: "stack: Prod", prod: "stack: Prod", refusal: "and env/prod.yml both name"},
 		"the app's stack":    {dev: "stack: Prod", pipeline: "stack: Prod", refusal: "and pipeline.yaml both name"},
 		"one lake":           {dev: "stack: Dev" + lake, pipeline: lake, refusal: "both deliver to s3://lake/"},
 	} {

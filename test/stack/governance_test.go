@@ -113,7 +113,9 @@ func TestEveryFunctionIsHostedAsAsked(t *testing.T) {
 func TestMistakesInHostingAndGovernance(t *testing.T) {
 	stack := newStack(t)
 	public := awsec2.NewVpc(stack, jsii.String("Public"), &awsec2.VpcProps{
-		SubnetConfiguration: &[]*awsec2.SubnetConfiguration{{Name: jsii.String("a"), SubnetType: awsec2.SubnetType_PUBLIC}},
+		SubnetConfiguration: &[]*awsec2.SubnetConfiguration{
+			{Name: jsii.String("a"), SubnetType: awsec2.SubnetType_PUBLIC},
+		},
 	})
 	pipeline.New(stack, "A", &pipeline.Props{
 		Tags: map[string]string{"aws:team": "a"}, AlarmEmails: []string{"a@b.c", "A@b.c"},

@@ -23,7 +23,8 @@ func TestAStreamOfAnotherAppCanBeRehearsed(t *testing.T) {
 	table := awsdynamodb.Table_FromTableAttributes(stack, jsii.String("Orders"),
 		&awsdynamodb.TableAttributes{TableName: name, TableStreamArn: arn})
 	pipeline.New(stack, "A", &pipeline.Props{Table: &source.TableProps{Table: table}})
-	stream := awskinesis.Stream_FromStreamArn(stack, jsii.String("Clicks"), awscdk.Fn_ImportValue(jsii.String("Clicks")))
+	exported := awscdk.Fn_ImportValue(jsii.String("Clicks"))
+	stream := awskinesis.Stream_FromStreamArn(stack, jsii.String("Clicks"), exported)
 	pipeline.New(stack, "B", &pipeline.Props{Kinesis: &source.KinesisProps{Stream: stream}})
 
 	a := accessIn(t, stack)

@@ -19,8 +19,9 @@ func snapshots(t *testing.T) map[string]string {
 		"default": "", "one-function": example(t, "items-one-function"), "direct": example(t, "enrich-logs"),
 		"splunk": example(t, "kinesis-to-splunk"), "sql": example(t, "sql"),
 
-		"customer-key":      withKey + "source: {kinesis: {}}\nredact: {hash: [email]}",
-		"existing-bucket":   bounded + "destination: {s3: {bucket: lake, prefix: orders/, kmsKeyArn: '" + foreignKey + "'}}",
+		"customer-key": withKey + "source: {kinesis: {}}\nredact: {hash: [email]}",
+		"existing-bucket": bounded +
+			"destination: {s3: {bucket: lake, prefix: orders/, kmsKeyArn: '" + foreignKey + "'}}",
 		"quicksight-athena": "athena: {}\n" + withQuickSight,
 		"log-groups":        "source: {kinesis: {logGroups: [/aws/lambda/shop], streamArn: '" + logStream + "'}}",
 		"tables-to-both":    tableList("name: users", "name: orders", existingTable("shop.v2")) + toBoth,

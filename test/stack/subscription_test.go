@@ -123,10 +123,11 @@ func TestAChangeToTheListOfLogGroupsReplacesNoOther(t *testing.T) {
 }
 
 func TestAConfigRefusesEveryLogGroupThatAPipelineCanHave(t *testing.T) {
+	folders := map[string]string{logGroup: "", lambda: "/aws/lambda/", firehose: "/aws/kinesisfirehose/"}
 	var names []string
 	for _, yaml := range []string{example(t, "sql"), toBoth, "runStepsIn: forwarder"} {
 		tp := templateOf(t, yaml)
-		for kind, folder := range map[string]string{logGroup: "", lambda: "/aws/lambda/", firehose: "/aws/kinesisfirehose/"} {
+		for kind, folder := range folders {
 			for _, id := range tp.ids(kind) {
 				names = append(names, folder+"Shop-Prod-"+id+"-x3VdQ0bZk1Ty")
 			}
@@ -204,8 +205,9 @@ func TestLogGroupsCannotReachAStreamElsewhere(t *testing.T) {
 	stack := awscdk.NewStack(appOf(newStack(t)), jsii.String("Placed"), &awscdk.StackProps{
 		Env: &awscdk.Environment{Account: jsii.String("210987654321"), Region: jsii.String("us-east-1")},
 	})
+	stream := awskinesis.Stream_FromStreamArn(stack, jsii.String("Stream"), jsii.String(arn))
 	pipeline.New(stack, "Pipeline", &pipeline.Props{
-		Kinesis:   &source.KinesisProps{Stream: awskinesis.Stream_FromStreamArn(stack, jsii.String("S"), jsii.String(arn))},
+		Kinesis:   &source.KinesisProps{Stream: stream},
 		LogGroups: []awslogs.ILogGroup{awslogs.NewLogGroup(stack, jsii.String("Logs"), nil)},
 	})
 	message := refusal(t, stack)
