@@ -1,6 +1,7 @@
 package jq
 
 import (
+	"encoding/json"
 	"errors"
 
 	"github.com/itchyny/gojq"
@@ -111,6 +112,9 @@ func (s scalars) decode(raw []byte) (any, error) {
 	const most, longest = 32, 24
 	if len(raw) > longest || raw[0] == '{' || raw[0] == '[' {
 		return decode(raw, everything)
+	}
+	if n, ok := parseScaled(json.Number(raw)); ok && n.decimals == 0 && n.units != 0 { // -0 keeps its sign
+		return int(n.units), nil
 	}
 	if value, ok := s[string(raw)]; ok {
 		return value, nil

@@ -2,7 +2,6 @@ package rawjson
 
 import (
 	"bytes"
-	"slices"
 )
 
 // Object is a compact object that is read and edited several times. Its members are found once, when
@@ -65,13 +64,21 @@ func appendMembers(members []member, text []byte) []member {
 
 // Get returns a member's value, or nil. Where a name repeats the last counts, as in jq.
 func (o *Object) Get(name string) []byte {
-	for _, m := range slices.Backward(o.allMembers()) {
-		quoted := o.text[m.name : m.value-1]
-		if m.escaped && string(Text(quoted)) == name || !m.escaped && string(quoted[1:len(quoted)-1]) == name {
+	members := o.allMembers()
+	spelled := int32(len(name) + len(`"":`))
+	for i := len(members) - 1; i >= 0; i-- {
+		if m := &members[i]; (m.escaped || m.value-m.name == spelled) && string(o.nameOf(m)) == name {
 			return o.text[m.value:m.end]
 		}
 	}
 	return nil
+}
+
+func (o *Object) nameOf(m *member) []byte {
+	if m.escaped {
+		return Text(o.text[m.name : m.value-1])
+	}
+	return o.text[m.name+1 : m.value-2]
 }
 
 // Set is [Field.Set] for this object, which stays as it was if that fails.
