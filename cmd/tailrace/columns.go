@@ -20,7 +20,7 @@ type columnsCommand struct {
 // sampler is a chain.Output that adds the lake's lines to a sample.
 type sampler struct {
 	*suggest.Sample
-	item    input.Item
+	item    *input.Item
 	refused int
 }
 

@@ -15,7 +15,7 @@ import (
 )
 
 // sample returns some records of the deployed source.
-func (c *previewCommand) sample(ctx context.Context, settings *config.Config) (iter.Seq[input.Item], error) {
+func (c *previewCommand) sample(ctx context.Context, settings *config.Config) (iter.Seq[*input.Item], error) {
 	if len(c.Files) > 0 || c.Count < 1 {
 		return nil, errors.New("--live takes no files, and a --count of 1 or more")
 	}
@@ -33,9 +33,9 @@ func (c *previewCommand) sample(ctx context.Context, settings *config.Config) (i
 	if err == nil && len(records) == 0 {
 		notef("No records were found in %s.", stream.Source)
 	}
-	return func(yield func(input.Item) bool) {
+	return func(yield func(*input.Item) bool) {
 		for i, data := range records {
-			item := input.Item{Record: record.FromStream(data), File: "sample", Line: i + 1}
+			item := &input.Item{Record: record.FromStream(data), File: "sample", Line: i + 1}
 			item.Origin.Name = stream.Table
 			if !yield(item) {
 				return

@@ -81,7 +81,7 @@ func (c *previewCommand) Run(ctx context.Context) error {
 
 func (c *previewCommand) items(
 	ctx context.Context, settings *config.Config, out *printer,
-) (iter.Seq[input.Item], error) {
+) (iter.Seq[*input.Item], error) {
 	if c.Live {
 		return c.sample(ctx, settings)
 	}

@@ -28,7 +28,7 @@ type printer struct {
 	terminal bool
 	// events says which destination's output to print.
 	events                  bool
-	item                    input.Item
+	item                    *input.Item
 	records, lines, refused int
 }
 

@@ -30,14 +30,14 @@ func noteRedaction(audited *chain.Chain) {
 // auditRedaction passes items on, and redacts each as the first function will. The function that it returns
 // gives the notes once they have all passed.
 func auditRedaction(
-	settings config.Chain, items iter.Seq[input.Item],
-) (_ iter.Seq[input.Item], note func(), err error) {
+	settings config.Chain, items iter.Seq[*input.Item],
+) (_ iter.Seq[*input.Item], note func(), err error) {
 	if !settings.Redacts() && !settings.RedactsByPath() {
 		return items, func() {}, nil
 	}
 	settings.GoTransform = "" // it comes after redaction
 	audited, err := chain.NewAudited(settings)
-	return func(yield func(input.Item) bool) {
+	return func(yield func(*input.Item) bool) {
 		for item := range items {
 			if item.Err == nil {
 				audited.Run(item.Record, record.Redacted, discard{})

@@ -179,12 +179,12 @@ func (c *runCommand) prepareOut() error {
 	return nil
 }
 
-func (c *runCommand) items(ctx context.Context, reader *input.Reader, chain config.Chain) iter.Seq[input.Item] {
+func (c *runCommand) items(ctx context.Context, reader *input.Reader, chain config.Chain) iter.Seq[*input.Item] {
 	reader.Stdin = interruptibleStdin(ctx, c.Files)
 	if len(c.Files) > 0 {
 		return reader.Files(c.Files...)
 	}
-	return func(yield func(input.Item) bool) {
+	return func(yield func(*input.Item) bool) {
 		reader.Stream("the bundled sample", bytes.NewReader(sample.Bundled(chain)), yield)
 	}
 }

@@ -24,7 +24,7 @@ func TestNoPieceOfABrokenDocumentIsARecord(t *testing.T) {
 			if i == 0 && !strings.Contains(broken, sample.Outer) { // without its head, it could be elements of the array
 				continue
 			}
-			reader.Stream("f", iotest.OneByteReader(strings.NewReader(text)), func(item input.Item) bool {
+			reader.Stream("f", iotest.OneByteReader(strings.NewReader(text)), func(item *input.Item) bool {
 				if data := string(item.Data); item.Err != nil {
 					refused++
 				} else if strings.Contains(data, sample.Inner) && !strings.Contains(data, sample.Outer) {
@@ -101,7 +101,7 @@ func BenchmarkShapes(b *testing.B) {
 			b.Run(fmt.Sprintf("%s/%d MiB", shape.name, megabytes), func(b *testing.B) {
 				b.SetBytes(int64(len(text)))
 				for b.Loop() {
-					input.NewReader(table).Stream("f", strings.NewReader(text), func(input.Item) bool { return true })
+					input.NewReader(table).Stream("f", strings.NewReader(text), func(*input.Item) bool { return true })
 				}
 			})
 		}

@@ -20,7 +20,8 @@ type file struct {
 	*Reader
 	*scanner
 	name  string
-	yield func(Item) bool
+	yield func(*Item) bool
+	item  Item
 	// live is set for a pipe whose next line may be long in coming.
 	live bool
 	// stopped says that the caller wants no more, and finished that this file has no more to give.
@@ -33,8 +34,17 @@ type file struct {
 }
 
 func (f *file) emit(line int, r record.Record, err error) {
-	f.stopped = f.stopped || !f.yield(Item{Record: r, File: f.name, Line: line, Err: err})
-	f.finished = f.finished || f.stopped || errors.Is(err, ErrNotInput)
+	f.item.Record = r
+	f.send(line, err)
+}
+
+// send yields the item with the record that it holds. A record is large, so the busiest paths make it there.
+func (f *file) send(line int, err error) {
+	f.item.File = f.name
+	f.item.Line = line
+	f.item.Err = err
+	f.stopped = f.stopped || !f.yield(&f.item)
+	f.finished = f.finished || f.stopped || err != nil && errors.Is(err, ErrNotInput)
 }
 
 func (f *file) read() {
@@ -74,7 +84,7 @@ func (f *file) readBytes(stream io.Reader) {
 	if err == nil && seen.Len() >= limits.Line {
 		err = rawjson.ErrSize
 	}
-	f.emit(0, f.fromPayload(seen.Bytes(), record.Origin{}), err)
+	f.emit(0, f.fromData(seen.Bytes()), err)
 }
 
 func (f *file) readLines() {
@@ -83,12 +93,15 @@ func (f *file) readLines() {
 		switch {
 		case err != nil:
 			f.emit(f.line, record.Record{}, err)
+			f.skipLine()
+			continue
 		case len(line) == 0:
 			return
 		case len(bytes.TrimSpace(line)) > 0:
-			f.emit(f.line, f.fromPayload(line, record.Origin{}), nil)
+			f.item.Record = f.fromData(line)
+			f.send(f.line, nil)
 		}
-		f.skipLine()
+		f.drop(len(line))
 	}
 }
 
@@ -187,8 +200,9 @@ func (f *file) take(value []byte, convert converter) {
 	if f.savedOnly {
 		convert = (*file).fromSaved
 	}
-	r, err := convert(f, value)
-	f.emit(f.line, r, err)
+	var err error
+	f.item.Record, err = convert(f, value)
+	f.send(f.line, err)
 	f.advanceValue(len(value))
 }
 

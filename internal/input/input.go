@@ -23,7 +23,7 @@ const Stdin = "-"
 
 const stdinName = "standard input"
 
-// Item is a record and its place. Its data is valid until the next one is read.
+// Item is a record and its place. It is valid, like its data, until the next one is read.
 type Item struct {
 	record.Record
 	File string
@@ -33,7 +33,7 @@ type Item struct {
 }
 
 // Place is the file and the line.
-func (i Item) Place() string {
+func (i *Item) Place() string {
 	if i.Line == 0 {
 		return i.File
 	}
@@ -78,8 +78,8 @@ func NewSavedReader(source Source) *Reader {
 }
 
 // Files yields the records in files and export folders.
-func (r *Reader) Files(names ...string) iter.Seq[Item] {
-	return func(yield func(Item) bool) {
+func (r *Reader) Files(names ...string) iter.Seq[*Item] {
+	return func(yield func(*Item) bool) {
 		for _, name := range names {
 			if !r.path(name, yield) {
 				return
@@ -88,7 +88,7 @@ func (r *Reader) Files(names ...string) iter.Seq[Item] {
 	}
 }
 
-func (r *Reader) path(name string, yield func(Item) bool) bool {
+func (r *Reader) path(name string, yield func(*Item) bool) bool {
 	if name == Stdin {
 		return r.Stream(stdinName, r.Stdin, yield)
 	}
@@ -98,12 +98,12 @@ func (r *Reader) path(name string, yield func(Item) bool) bool {
 	folders, err := export.Find(name)
 	if err != nil || folders == nil {
 		err = errors.New("a folder must be a table export, with its " + export.SummaryFile)
-		return yield(Item{File: name, Err: err})
+		return yield(&Item{File: name, Err: err})
 	}
 	for _, folder := range folders {
 		e, err := readExport(folder)
 		if err != nil {
-			return yield(Item{File: folder, Err: err})
+			return yield(&Item{File: folder, Err: err})
 		}
 		for _, file := range e.Files {
 			if !r.exportFile(filepath.Join(folder, file.Path), file.Items, yield) {
@@ -111,7 +111,7 @@ func (r *Reader) path(name string, yield func(Item) bool) bool {
 			}
 		}
 		if err := r.noteWhole(e); err != nil {
-			return yield(Item{File: folder, Err: err})
+			return yield(&Item{File: folder, Err: err})
 		}
 	}
 	return true
@@ -141,9 +141,9 @@ func readExport(folder string) (*export.Export, error) {
 	return export.Read(func(name string) ([]byte, error) { return os.ReadFile(filepath.Join(folder, name)) })
 }
 
-func (r *Reader) exportFile(name string, want int, yield func(Item) bool) bool {
+func (r *Reader) exportFile(name string, want int, yield func(*Item) bool) bool {
 	items, failed := 0, false
-	goOn := r.file(name, func(item Item) bool {
+	goOn := r.file(name, func(item *Item) bool {
 		items++
 		failed = failed || item.Err != nil
 		return yield(item)
@@ -151,20 +151,20 @@ func (r *Reader) exportFile(name string, want int, yield func(Item) bool) bool {
 	if !goOn || failed || items == want {
 		return goOn
 	}
-	return yield(Item{File: name, Err: fmt.Errorf("holds %d items, but the manifest says %d", items, want)})
+	return yield(&Item{File: name, Err: fmt.Errorf("holds %d items, but the manifest says %d", items, want)})
 }
 
-func (r *Reader) file(name string, yield func(Item) bool) bool {
+func (r *Reader) file(name string, yield func(*Item) bool) bool {
 	file, err := os.Open(name)
 	if err != nil {
-		return yield(Item{File: name, Err: errors.Unwrap(err)})
+		return yield(&Item{File: name, Err: errors.Unwrap(err)})
 	}
 	defer file.Close()
 	return r.Stream(name, file, yield)
 }
 
 // Stream yields the records in one stream, and reports whether to go on.
-func (r *Reader) Stream(name string, stream io.Reader, yield func(Item) bool) bool {
+func (r *Reader) Stream(name string, stream io.Reader, yield func(*Item) bool) bool {
 	f := &file{Reader: r, name: name, yield: yield, live: name == stdinName}
 	if r.chain.Payload == config.Bytes {
 		f.readBytes(stream)
@@ -172,7 +172,7 @@ func (r *Reader) Stream(name string, stream io.Reader, yield func(Item) bool) bo
 	}
 	text, err := decoded(stream)
 	if err != nil {
-		return yield(Item{File: name, Err: err})
+		return yield(&Item{File: name, Err: err})
 	}
 	f.scanner = newScanner(text)
 	f.read()

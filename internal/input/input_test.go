@@ -39,7 +39,7 @@ func read(t *testing.T, settings config.Chain, file io.Reader) []string {
 	c, err := chain.New(settings, nil, nil)
 	require.NoError(t, err)
 	var out lines
-	input.NewReader(settings).Stream("f", file, func(item input.Item) bool {
+	input.NewReader(settings).Stream("f", file, func(item *input.Item) bool {
 		if item.Err != nil {
 			out = append(out, item.Place()+": "+item.Err.Error())
 		} else {
@@ -142,7 +142,7 @@ func TestAnEventOfAnySizeIsReadInConstantMemory(t *testing.T) {
 	one := string(sample.NewTable(1, sample.Text, 1).Next().Record()) + ","
 	count := 0
 	var memory runtime.MemStats
-	input.NewReader(table).Stream("f", io.MultiReader(strings.NewReader(`{"Records":[`), &endless{record: one}), func(item input.Item) bool {
+	input.NewReader(table).Stream("f", io.MultiReader(strings.NewReader(`{"Records":[`), &endless{record: one}), func(item *input.Item) bool {
 		require.NoError(t, item.Err)
 		count++
 		if count*len(one) < 100<<20 {
@@ -162,7 +162,7 @@ func FuzzFile(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, file []byte) {
 		for _, settings := range []config.Chain{table, direct, {Source: config.FromKinesis, Payload: config.Text}} {
-			input.NewReader(settings).Stream("f", bytes.NewReader(file), func(item input.Item) bool {
+			input.NewReader(settings).Stream("f", bytes.NewReader(file), func(item *input.Item) bool {
 				if item.Err == nil && item.Format == record.StreamRecord {
 					_, err := rawjson.First(item.Data)
 					require.NoError(t, err, "the chain trusts a stream record to be JSON")

@@ -29,7 +29,7 @@ func (f *file) fromDocument(value []byte) (record.Record, error) {
 	case hasOnly(value, "DeliveryStreamName", "Record") && has(value, "Record", "Data"):
 		return f.fromPut(rawjson.Get(value, "Record"))
 	}
-	return f.fromPayload(value, record.Origin{}), nil
+	return f.fromData(value), nil
 }
 
 // opensAsAWSDoes is a quick test for what may be a request or a response, whose names all have capitals.
@@ -159,12 +159,24 @@ func (r *Reader) sequence() string {
 	return fmt.Sprintf("%d%012d", r.now, r.count)
 }
 
+// fromData is [Reader.fromPayload] for bytes of whose origin nothing is known.
+func (r *Reader) fromData(data []byte) record.Record {
+	if r.chain.Source == config.FromProducers {
+		return putAt(r.now, data)
+	}
+	return r.fromPayload(data, record.Origin{})
+}
+
+// putAt is what a direct producer has put.
+func putAt(arrival record.Time, data []byte) record.Record {
+	return record.Record{State: record.Raw, Format: record.Payload, Origin: record.Origin{Time: arrival}, Data: data}
+}
+
 // fromPayload is a producer's bytes as its source delivers them. It makes up what the origin lacks.
 func (r *Reader) fromPayload(data []byte, origin record.Origin) record.Record {
 	origin.Time = cmp.Or(origin.Time, r.now)
 	if r.chain.Source == config.FromProducers {
-		arrival := record.Origin{Time: origin.Time}
-		return record.Record{State: record.Raw, Format: record.Payload, Origin: arrival, Data: data}
+		return putAt(origin.Time, data)
 	}
 	if origin.Seq == "" {
 		origin.Seq = r.sequence()

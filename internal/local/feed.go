@@ -17,7 +17,7 @@ import (
 
 // Feed gives each record to the part of the pipeline that would get it: the stream's mapping,
 // Firehose, or the backfill function. It stops at the first input that is not a record.
-func (r *Rehearsal) Feed(items iter.Seq[input.Item], progress func(records int)) error {
+func (r *Rehearsal) Feed(items iter.Seq[*input.Item], progress func(records int)) error {
 	exports := &staging{bucket: filepath.Join(r.options.Dir, QuarantineFolder)}
 	defer exports.remove()
 	for item := range items {
@@ -34,7 +34,7 @@ func (r *Rehearsal) Feed(items iter.Seq[input.Item], progress func(records int))
 	return r.blame(r.backfill(exports))
 }
 
-func (r *Rehearsal) feed(item input.Item, exports *staging) error {
+func (r *Rehearsal) feed(item *input.Item, exports *staging) error {
 	switch {
 	case item.Err != nil:
 		return item.Err

@@ -43,7 +43,7 @@ type Result struct {
 
 // Run delivers nothing unless all the input is records of the pipeline's stream. What the pipeline
 // refuses stays in quarantine.
-func Run(ctx context.Context, p *deployed.Pipeline, items iter.Seq[input.Item], options Options) (*Result, error) {
+func Run(ctx context.Context, p *deployed.Pipeline, items iter.Seq[*input.Item], options Options) (*Result, error) {
 	s := &store{pipeline: p, dryRun: options.DryRun}
 	if err := s.addAll(ctx, items, options); err != nil {
 		return nil, errors.Join(err, s.remove(ctx))
@@ -68,7 +68,7 @@ type store struct {
 	size int
 }
 
-func (s *store) addAll(ctx context.Context, items iter.Seq[input.Item], options Options) error {
+func (s *store) addAll(ctx context.Context, items iter.Seq[*input.Item], options Options) error {
 	for item := range items {
 		if err := cmp.Or(item.Err, options.Source.check(item.Data)); err != nil {
 			return fmt.Errorf("%s: %w", item.Place(), err)
