@@ -7,7 +7,6 @@ import (
 	"iter"
 	"os"
 	"os/signal"
-	"runtime"
 	"runtime/debug"
 	"time"
 
@@ -32,7 +31,6 @@ type previewCommand struct {
 func (c *previewCommand) Run(ctx context.Context) error {
 	signal.Reset()          // there is nothing to clean up, and a read from the terminal would not return
 	debug.SetGCPercent(400) // almost nothing is live, so by default it would collect all the time
-	runtime.GOMAXPROCS(1)   // the work is one goroutine's, and more threads would only spin
 	settings, err := c.load()
 	if err != nil {
 		return err
