@@ -27,8 +27,15 @@ type decoder struct {
 	objects *objectPool
 }
 
-func decode(line []byte, wanted *reads) (any, error) {
-	d := decoder{Cursor: rawjson.At(line)}
+func decode(raw []byte, wanted *reads) (any, error) { return new(decoder).decode(raw, wanted) }
+
+// decode takes one value more. Where that is short, one copy of it serves all of its strings.
+func (d *decoder) decode(raw []byte, wanted *reads) (any, error) {
+	d.Cursor = rawjson.At(raw)
+	d.source = ""
+	if len(raw) <= usualLine {
+		d.source = string(raw)
+	}
 	return d.value(wanted)
 }
 

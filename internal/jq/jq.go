@@ -5,7 +5,6 @@ package jq
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -61,7 +60,11 @@ func compile(source string, strict bool) (*Expr, error) {
 
 // Reads returns the top-level fields that the expression may read; all is true if it may read any.
 func (e *Expr) Reads() (fields []string, all bool) {
-	return slices.Sorted(maps.Keys(e.reads.fields)), e.reads.whole || e.reads.each != nil
+	for _, f := range e.reads.fields {
+		fields = append(fields, f.name)
+	}
+	slices.Sort(fields)
+	return fields, !e.reads.onlyByName()
 }
 
 // Run calls yield with each result for a compact line, as compact JSON that is valid during the call.
@@ -90,7 +93,7 @@ func (e *Expr) RunOn(line *rawjson.Object, deadline time.Time, yield func(result
 		}
 	}
 	defer m.endLine(line.Bytes())
-	input, err := m.session.decode(line.Bytes(), e.reads)
+	input, err := m.session.decode(line, e.reads)
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,8 @@
 package jq
 
 import (
+	"slices"
+
 	"github.com/itchyny/gojq"
 
 	"github.com/tailrace-dev/tailrace/internal/rawjson"
@@ -10,17 +12,31 @@ import (
 // understand reads its whole input, so it can only err towards decoding too much.
 type reads struct {
 	whole  bool
-	fields map[string]*reads
+	fields []field
 	// each is what is read of every element or member, as by .[] and map.
 	each *reads
 }
 
+type field struct {
+	name string
+	*reads
+}
+
+// onlyByName reports whether all that is read of an object is its fields.
+func (r *reads) onlyByName() bool { return !r.whole && r.each == nil }
+
 // member returns what is read of an object's member, given its quoted name, or nil for nothing.
 func (r *reads) member(quoted []byte) *reads {
-	if r.whole || r.each != nil {
+	if !r.onlyByName() {
 		return r.element()
 	}
-	return r.fields[string(rawjson.Text(quoted))]
+	name := rawjson.Text(quoted)
+	for _, f := range r.fields {
+		if f.name == string(name) {
+			return f.reads
+		}
+	}
+	return nil
 }
 
 // element returns what is read of a list's element. A name that is asked of a list is an error, which quotes it.
@@ -46,7 +62,7 @@ func (r *reads) along(t *gojq.Term) (_ *reads, all bool) {
 	}
 	for _, suffix := range suffixes {
 		if name, ok := constantName(suffix.Index); ok {
-			r = r.at([]string{name})
+			r = r.at(name)
 		} else if suffix.Iter {
 			r = r.atEach()
 		} else {
@@ -56,17 +72,13 @@ func (r *reads) along(t *gojq.Term) (_ *reads, all bool) {
 	return r, true
 }
 
-func (r *reads) at(path []string) *reads {
-	for _, name := range path {
-		if r.fields == nil {
-			r.fields = map[string]*reads{}
-		}
-		if r.fields[name] == nil {
-			r.fields[name] = &reads{}
-		}
-		r = r.fields[name]
+func (r *reads) at(name string) *reads {
+	if i := slices.IndexFunc(r.fields, func(f field) bool { return f.name == name }); i >= 0 {
+		return r.fields[i].reads
 	}
-	return r
+	added := field{name, &reads{}}
+	r.fields = append(r.fields, added)
+	return added.reads
 }
 
 // query notes what q reads of the value r stands for, when all of q's output is used.
@@ -160,7 +172,7 @@ func (r *reads) object(object *gojq.Object) {
 		case member.Key == "":
 			r.whole = true
 		case member.Key[0] != '$': // {name} is short for {name: .name}
-			r.at([]string{member.Key}).whole = true
+			r.at(member.Key).whole = true
 		}
 	}
 }

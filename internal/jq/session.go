@@ -37,15 +37,30 @@ func sessionLines(m *machine, _ any, _ []any) gojq.Iter {
 }
 
 // decode starts a line. The values of the last one are no longer valid.
-func (s *session) decode(line []byte, wanted *reads) (any, error) {
+func (s *session) decode(line *rawjson.Object, wanted *reads) (any, error) {
 	s.atLineEnd = false
-	d := decoder{Cursor: rawjson.At(line)}
-	if len(line) <= usualLine {
+	var d decoder
+	if len(line.Bytes()) <= usualLine {
 		s.objects.lent = 0
 		d.objects = &s.objects
-		d.source = string(line)
 	}
-	return d.value(wanted)
+	if !wanted.onlyByName() || !rawjson.IsObject(line.Bytes()) {
+		return d.decode(line.Bytes(), wanted)
+	}
+	// The line knows where its members are, or will for the next expression.
+	object := d.objects.take()
+	for _, f := range wanted.fields {
+		raw := line.Get(f.name)
+		if raw == nil {
+			continue
+		}
+		value, err := d.decode(raw, f.reads)
+		if err != nil {
+			return nil, err
+		}
+		object[f.name] = value
+	}
+	return object, nil
 }
 
 // next returns false once the line has given all of its results.
