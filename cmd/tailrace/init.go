@@ -15,7 +15,7 @@ import (
 
 type initCommand struct {
 	Dir   string   `arg:"" help:"A new or empty folder."`
-	Table []string `placeholder:"NAME" help:"Your tables, in the account and Region of your AWS settings. Default: a new table."`
+	Table []string `placeholder:"NAME" help:"Your tables, found with your AWS settings. Default: a new table."`
 	More  []string `arg:"" optional:"" name:"name" help:"More tables, after --table."`
 }
 

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -70,8 +71,8 @@ func readLines(path string) (lines []line, err error) {
 		} else if err != nil {
 			return nil, fmt.Errorf("%s is not JSON: %w", place, err)
 		}
-		if err := rawjson.CheckText(document); errors.Is(err, rawjson.ErrUTF8) {
-			return nil, fmt.Errorf("%s is %w", place, err)
+		if !utf8.Valid(document) {
+			return nil, fmt.Errorf("%s is %w", place, rawjson.ErrUTF8)
 		}
 		lines = append(lines, line{rawjson.AppendCompact(nil, document), place})
 	}

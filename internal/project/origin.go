@@ -63,7 +63,8 @@ func pushedCommit(ctx context.Context, dir string) (commit, whyNot string) {
 		return "", "has changes that are not committed"
 	}
 	// A clone of one tag has no remote branch.
-	if refs, _ := output(ctx, dir, "git", "for-each-ref", "--contains", commit, "refs/remotes", "refs/tags"); refs == "" {
+	refs, _ := output(ctx, dir, "git", "for-each-ref", "--contains", commit, "refs/remotes", "refs/tags")
+	if refs == "" {
 		return "", "is at a commit that is not pushed"
 	}
 	return commit, ""

@@ -5,11 +5,14 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/tailrace-dev/tailrace/internal/export"
+	"github.com/tailrace-dev/tailrace/internal/record"
 	"github.com/tailrace-dev/tailrace/internal/wiring"
 	. "github.com/tailrace-dev/tailrace/test/harness"
 )
@@ -82,6 +85,21 @@ func TestCasesGiveTheSameLinesAnywhereAtAnyTime(t *testing.T) {
 	assert.Contains(t, expected(here, "refuse"), `{"quarantined":"input.json:2","reason":"steps[0].set`)
 	assert.Contains(t, CLI(t, "test").In(here).Must(), "ok       refuse: 1 line, 1 quarantined\n")
 	assert.Contains(t, CLI(t, "test", "--update").In(here).Must(), "7 passed\n")
+}
+
+func TestACaseMayBeAWholeExport(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	w := export.NewWriter(filepath.Join(dir, "input", "AWSDynamoDB", "01"), record.Origin{
+		Export: "arn:aws:dynamodb:us-east-1:123456789012:table/orders/export/01", Time: record.TimeOf(time.Now()),
+	})
+	require.NoError(t, w.Add([]byte(`{"Item":{"pk":{"S":"a"},"sk":{"Q":"1"}}}`)))
+	require.NoError(t, w.Add([]byte(`{"Item":{"pk":{"S":"a"},"sk":{"S":"2"}}}`)))
+	require.NoError(t, w.Close())
+	CLI(t, "test", "--update", dir).Must()
+	moved := filepath.Join(t.TempDir(), "moved")
+	require.NoError(t, os.Rename(dir, moved))
+	assert.Contains(t, CLI(t, "test").In(moved).Must(), "1 line, 1 quarantined")
 }
 
 func TestTheDiffNamesTheCaseTheLineAndTheField(t *testing.T) {

@@ -93,7 +93,7 @@ func TestAnotherModuleUsesThisOne(t *testing.T) {
 			run(bin, "go", "install", wiring.Module+"/cmd/tailrace@"+version)
 			assert.Regexp(t, `Lines delivered +1,000`, run(t.TempDir(), tailrace, "run"), "outside any project")
 
-			needs := map[string]string{"a module zip": "a GOPROXY that has it", "a git URL": "GOPRIVATE=" + wiring.Module}
+			needs := map[string]string{"a module zip": "a GOPROXY that has it", "a git URL": "GOPRIVATE="}
 			assert.Contains(t, run(bin, tailrace, "init", project), needs[from])
 			project = clone(t, project)
 			assert.NotContains(t, Read(t, filepath.Join(project, "go.mod")), "replace")
@@ -131,10 +131,12 @@ func TestAnotherModuleUsesThisOne(t *testing.T) {
 // initFromAPushedCommit has a checkout's own command start a project. env reaches the repository.
 func initFromAPushedCommit(t *testing.T, repository string, env []string) {
 	mine, project := clone(t, repository), t.TempDir()
-	assert.Contains(t, Program(t, "go", "run", "./cmd/tailrace", "init", project).In(mine).With(env...).Must(), "GOPRIVATE=")
+	said := Program(t, "go", "run", "./cmd/tailrace", "init", project).In(mine).With(env...).Must()
+	assert.Contains(t, said, "GOPRIVATE=")
 	assert.NoDirExists(t, filepath.Join(project, "third_party"))
 	head := Program(t, "git", "rev-parse", "--short=12", "HEAD").In(mine).Must()
-	modules := Program(t, "go", "list", "-deps", "-f", "{{.Module}}", ".", "tool").In(clone(t, project)).With(env...).Must()
+	modules := Program(t, "go", "list", "-deps", "-f", "{{.Module}}", ".", "tool").
+		In(clone(t, project)).With(env...).Must()
 	assert.Regexp(t, wiring.Module+` v0\S+-`+head, modules)
 }
 

@@ -50,14 +50,16 @@ func TestInitForTablesThatExist(t *testing.T) {
 		require.NoError(t, err)
 	}
 	_, err := client.PutItem(t.Context(), &dynamodb.PutItemInput{
-		TableName: aws.String("-off"), Item: map[string]types.AttributeValue{"id": &types.AttributeValueMemberS{Value: "private"}},
+		TableName: aws.String("-off"),
+		Item:      map[string]types.AttributeValue{"id": &types.AttributeValueMemberS{Value: "private"}},
 	})
 	require.NoError(t, err)
 
 	env := []string{"AWS_ENDPOINT_URL=" + *moto.BaseEndpoint, "GOPROXY=" + cachedModules(t), "GOSUMDB=off"}
 	initialize := func() (tables []config.DynamoDB, commands []string) {
 		dir := filepath.Join(t.TempDir(), "new", "shop")
-		said := CLI(t, "init", dir, "--table=-off,keys", "Ready.v2", "keys").With(env...).With("AWS_REGION=eu-west-1").Must()
+		said := CLI(t, "init", dir, "--table=-off,keys", "Ready.v2", "keys").
+			With(env...).With("AWS_REGION=eu-west-1").Must()
 		assert.Equal(t, "ok       tests/first: 3 lines\n1 passed\n", CLI(t, "test").In(dir).Must())
 		expected := Read(t, filepath.Join(dir, "tests", "first", "expected.ndjson"))
 		assert.Contains(t, expected, `"table":"Ready.v2","key":{"null":"ZXhhbXBsZQ==","user: #id":1}`)
@@ -77,7 +79,10 @@ func TestInitForTablesThatExist(t *testing.T) {
 	want := []config.DynamoDB{
 		{StreamARN: arn + "-off/stream/PENDING", ViewType: config.NewAndOldImages, PartitionKey: "id"},
 		{StreamARN: arn + "keys/stream/PENDING", ViewType: config.NewAndOldImages, PartitionKey: "note"},
-		{StreamARN: streamOf("Ready.v2"), ViewType: config.NewImage, PartitionKey: "user: #id", SortKey: "null", KMSKeyARN: key},
+		{
+			StreamARN: streamOf("Ready.v2"), ViewType: config.NewImage,
+			PartitionKey: "user: #id", SortKey: "null", KMSKeyARN: key,
+		},
 	}
 	tables, commands := initialize()
 	assert.Equal(t, want, tables)

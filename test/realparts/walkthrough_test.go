@@ -86,10 +86,12 @@ type reader struct {
 
 func newReader(t *testing.T) *reader {
 	shims := t.TempDir()
-	npx := "#!/bin/sh\n[ \"$1\" = aws-cdk ] && shift && exec " + tool(t, "npm/node_modules/.bin/cdk") + " --no-notices \"$@\"\n"
+	cdk := tool(t, "npm/node_modules/.bin/cdk")
+	npx := "#!/bin/sh\n" + `[ "$1" = aws-cdk ] && shift && exec ` + cdk + ` --no-notices "$@"`
 	require.NoError(t, os.Chmod(Write(t, filepath.Join(shims, "npx"), npx), 0o755))
 	path := []string{
-		shims, filepath.Dir(Tailrace), tool(t, "iceberg/bin"), tool(t, "aws/bin"), os.Getenv("PATH"), tool(t, "tools/bin"),
+		shims, filepath.Dir(Tailrace), tool(t, "iceberg/bin"), tool(t, "aws/bin"),
+		os.Getenv("PATH"), tool(t, "tools/bin"),
 	}
 	return &reader{t: t, dir: t.TempDir(), env: []string{
 		"PATH=" + strings.Join(path, ":"), "AWS_ENDPOINT_URL=" + *startMoto(t).BaseEndpoint,
@@ -101,7 +103,8 @@ func (r *reader) follow(c command) {
 	where := filepath.Join(r.t.TempDir(), "where")
 	script := "exec 2>&1; trap 'pwd >\"$0\"' EXIT; set -eo pipefail\n" + c.script
 	result := Program(r.t, "bash", "-c", script, where).In(r.dir).With(r.env...).Try()
-	require.Equal(r.t, c.fails, result.Status != 0, "%s\nended with status %d:\n%s", c.script, result.Status, result.Stdout)
+	require.Equal(r.t, c.fails, result.Status != 0,
+		"%s\nended with status %d:\n%s", c.script, result.Status, result.Stdout)
 	if c.shown != "" {
 		matches := regexp.MustCompile(c.pattern()).MatchString(result.Stdout)
 		assert.True(r.t, matches, "%s\nprinted:\n%s\nbut the page shows:\n%s", c.script, result.Stdout, c.shown)

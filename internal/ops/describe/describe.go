@@ -106,7 +106,7 @@ func explain(err error, name, region string) error {
 	if refusal, ok := errors.AsType[smithy.APIError](err); ok {
 		switch refusal.ErrorCode() {
 		case "ResourceNotFoundException", "TableNotFoundException":
-			return fmt.Errorf("there is no table %q in %s; check its name, and AWS_REGION and AWS_PROFILE", name, region)
+			return fmt.Errorf("there is no table %q in %s; check its name, AWS_REGION and AWS_PROFILE", name, region)
 		case "AccessDeniedException":
 			return fmt.Errorf("you need dynamodb:DescribeTable and dynamodb:DescribeContinuousBackups "+
 				"on the table %q; AWS said: %s", name, refusal.ErrorMessage())
