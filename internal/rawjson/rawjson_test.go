@@ -131,7 +131,7 @@ func FuzzDocuments(f *testing.F) {
 
 // Strings are read a word at a time, so each thing that needs care is tried at each place in one.
 func TestStringsOfEveryLength(t *testing.T) {
-	for _, odd := range []string{``, `\"`, `\\`, `\\\"`, `\n\/\b\f\r\t`, `\u001f`, `\ud83d\ude00`, `水ܢ`, `#]!`} {
+	for _, odd := range []string{``, `\"`, `\\`, `\\\"`, `\n\/\b\f\r\t`, `\u001f`, `\ud83d\ude00`, `水ܢ`, `#]!`, `\"a\"#\"#`, `\"\\]\"`} {
 		for before := range 60 {
 			for after := range 18 {
 				value := []byte(`"` + strings.Repeat("x", before) + odd + strings.Repeat("y", after) + `"`)

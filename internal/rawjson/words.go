@@ -34,12 +34,6 @@ func (m marks) first() int { return bits.TrailingZeros64(uint64(m)) / 8 }
 // find marks an ASCII character.
 func (w word) find(b byte) marks { return marks(((w ^ ones*word(b)) - ones) &^ w & highs) }
 
-// findAll is find with marks that can all be trusted.
-func (w word) findAll(b byte) marks {
-	differences := w ^ ones*word(b)
-	return marks(^((differences&^highs + ones*0x7f) | differences) & highs)
-}
-
 func (w word) findControl() marks { return marks((w - ones*' ') &^ w & highs) }
 
 // findSpecial marks what cannot stand for itself in a string: a quote, a backslash or a control character.
@@ -67,14 +61,15 @@ func plainLength(text []byte) int {
 }
 
 // skipQuotedText passes over plain text and escaped quotes, of which JSON in a string is full, without
-// a branch for each. It starts and stops outside any escape, and may stop early.
+// a branch for each. It starts and stops outside any escape. It may stop early, and a false mark, on a
+// # after a quote or a ] after a backslash, can do no more than that.
 func skipQuotedText(data []byte, pos int) int {
 	var carried marks
 	for ; pos+wordSize <= len(data); pos += wordSize {
 		w := wordAt(data, pos)
-		backslashes := w.findAll('\\')
+		backslashes := w.find('\\')
 		escaped := backslashes<<8 | carried
-		if other := w.findAll('"') ^ escaped | w.findControl(); other != 0 {
+		if other := w.find('"') ^ escaped | w.findControl(); other != 0 {
 			pos += other.first()
 			carried = other & -other & escaped
 			break
