@@ -36,8 +36,8 @@ const (
 	logsJob = "logs"
 )
 
-// farBehind is how many times the fastest peer's CPU a peer may take, and still be run again.
-const farBehind = 2
+// isFarBehind reports whether a peer is too slow for further runs to be worth their time.
+func isFarBehind(peer, fastest time.Duration) bool { return peer > 2*fastest+100*time.Millisecond }
 
 // entrant has done a row's job rightly once, in the first of its times. again does it once more.
 type entrant struct {
@@ -108,7 +108,7 @@ func (s *services) raceSpecialists(ctx context.Context, dir string, row logs.Row
 
 	running := []*entrant{preview, function}
 	for _, peer := range peers {
-		if peer.cpu() < farBehind*fastest(peers) {
+		if !isFarBehind(peer.cpu(), fastest(peers)) {
 			running = append(running, peer)
 		}
 	}

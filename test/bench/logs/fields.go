@@ -60,8 +60,8 @@ func filter() []Row {
   - set: {seconds: .took_ms / 1000, failed: .status >= 500}
   - drop: [trace]`,
 		Peers: withFilter(map[Peer]Program{
-			DuckDB: query("SELECT *, took_ms / 1000 AS seconds, status >= 500 AS failed FROM " + documents(eventColumns) +
-				" WHERE level != 'debug'"),
+			DuckDB: query("SELECT *, took_ms / 1000 AS seconds, status >= 500 AS failed FROM " +
+				documents(eventColumns) + " WHERE level != 'debug'"),
 		}, nil, `select(.level != "debug") | .seconds = .took_ms / 1000 | .failed = (.status >= 500) | del(.trace)`),
 		next: func(dice *rand.Rand) (line, want string) {
 			e := usualEvent(dice)
@@ -78,8 +78,8 @@ func filter() []Row {
   - set: {route: '.http.method + " " + .http.path', cents: .total * 100}
   - drop: [http, total]`,
 		Peers: withFilter(map[Peer]Program{
-			DuckDB: query("SELECT * EXCLUDE (http, total), http.method || ' ' || http.path AS route, total * 100 AS cents " +
-				"FROM " + documents(wideColumns()+
+			DuckDB: query("SELECT * EXCLUDE (http, total), http.method || ' ' || http.path AS route, " +
+				"total * 100 AS cents FROM " + documents(wideColumns()+
 				", http: 'STRUCT(method VARCHAR, path VARCHAR, status INTEGER)', total: 'DOUBLE'") +
 				" WHERE http.status < 500 AND starts_with(http.path, '/api')"),
 		}, nil, `select(.http.status < 500 and (.http.path | startswith("/api")))
@@ -110,7 +110,8 @@ func embedded() []Row {
 				DuckDB: query("SELECT * REPLACE (message::JSON AS message) FROM " + documents(columns)),
 			}, nil, ".message |= fromjson"),
 			next: func(dice *rand.Rand) (line, want string) {
-				outer := objectOf("stream", fmt.Sprintf("web/%08x", dice.Uint32()), "timestamp", moment(dice).UnixMilli())
+				stream := fmt.Sprintf("web/%08x", dice.Uint32())
+				outer := objectOf("stream", stream, "timestamp", moment(dice).UnixMilli())
 				message := inner(dice)
 				return outer.with("message", message.String()).String(), outer.with("message", message).String()
 			},

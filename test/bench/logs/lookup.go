@@ -14,7 +14,8 @@ func lookup() []Row {
 		names: []string{"id", "plan", "country", "zip"},
 		key:   func(i int) string { return fmt.Sprint("u", i) },
 		cells: func(dice *rand.Rand) []string {
-			return []string{pick(dice, "free", "pro"), pick(dice, "US", "DE", "JP"), fmt.Sprintf("%05d", dice.IntN(1e5))}
+			zip := fmt.Sprintf("%05d", dice.IntN(1e5))
+			return []string{pick(dice, "free", "pro"), pick(dice, "US", "DE", "JP"), zip}
 		},
 	}
 	shops := table{

@@ -32,7 +32,8 @@ func newOrder(dice *rand.Rand, words []string, mostItems int) order {
 func (o order) String() string {
 	var items []string
 	for _, i := range o.items {
-		items = append(items, objectOf("sku", i.sku, "name", i.name, "qty", i.qty, "price", decimal(i.cents, 100)).String())
+		one := objectOf("sku", i.sku, "name", i.name, "qty", i.qty, "price", decimal(i.cents, 100))
+		items = append(items, one.String())
 	}
 	customer := objectOf("id", o.customer, "email", o.customer+"@example.com")
 	return objectOf("id", o.id, "status", "paid", "customer", customer, "items", listOf(items)).String()
@@ -57,7 +58,8 @@ func reshape() []Row {
 				var lines []string
 				for _, i := range o.items {
 					if i.cents >= 5000 {
-						lines = append(lines, objectOf("order", o.id, "label", i.sku+": "+i.name, "qty", i.qty).String())
+						line := objectOf("order", o.id, "label", i.sku+": "+i.name, "qty", i.qty)
+						lines = append(lines, line.String())
 					}
 				}
 				return strings.Join(lines, "\n")

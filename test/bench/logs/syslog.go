@@ -27,7 +27,8 @@ rule=:<%priority:number%>%time:date-rfc3164% %host:word% %app:char-to:[:%: %mess
 `
 	filter3164 = `split(">") as [$priority, $rest] | ($rest[16:] | split(": ")) as [$head, $message]
 		| ($head | split(" ")) as [$host, $tag] | ($tag | split("[")) as [$app, $pid]
-		| {priority: $priority[1:], time: $rest[:15], $host, $app, pid: (if $pid then $pid[:-1] else null end), $message}`
+		| {priority: $priority[1:], time: $rest[:15], $host, $app,
+		pid: (if $pid then $pid[:-1] else null end), $message}`
 )
 
 const sqlPriority = "m.priority::INTEGER // 8 AS facility, m.priority::INTEGER % 8 AS severity, "
