@@ -235,6 +235,12 @@ func TestAValueThatStillStandsElsewhereIsNamed(t *testing.T) {
 
 	c = audited(t, "redact: {hash: [email], drop: [card], patterns: [email, card]}", keyed(`{"pk":"USER#ann@b.co"}`, item))
 	assert.Empty(t, c.Survivors())
+
+	// However either is spelled.
+	for _, note := range []string{`to \"Zoë\" B.`, `to \u0022Zo\u00eb\" B.`} {
+		c = audited(t, "redact: {hash: [name]}", keyed(`{"pk":"a"}`, `{"name":"\"Zoë\" B","note":"`+note+`"}`))
+		assert.Equal(t, []redact.Survivor{{Rule: "name", Place: "item.note"}}, c.Survivors(), note)
+	}
 }
 
 func BenchmarkRedaction(b *testing.B) {

@@ -112,7 +112,7 @@ func (r *reads) pipe(q *gojq.Query) {
 		} else {
 			r.term(left)
 		}
-	case calls(left, "select", 1) && len(left.SuffixList) == 0:
+	case calls(left, "select") && len(left.SuffixList) == 0:
 		r.query(left.Func.Args[0])
 		r.query(q.Right)
 	default:
@@ -152,7 +152,7 @@ func (r *reads) term(t *gojq.Term) {
 		r.query(t.If.Else)
 		r.whole = r.whole || t.If.Else == nil
 	case gojq.TermTypeFunc:
-		if name := t.Func.Name; calls(t, "map", 1) {
+		if name := t.Func.Name; calls(t, "map") {
 			r.atEach().query(t.Func.Args[0])
 		} else if name[0] != '$' && name != "empty" && name != "now" {
 			r.whole = true

@@ -160,12 +160,12 @@ func rewriteNegation(t *gojq.Term) {
 // inline writes out a call of map or select, which spares gojq a scope and a closure for each element.
 func inline(t *gojq.Term, defined map[string]bool) {
 	switch {
-	case calls(t, "map", 1) && !defined["map/1"]:
+	case calls(t, "map") && !defined["map/1"]:
 		each := identity()
 		each.Term.SuffixList = []*gojq.Suffix{{Iter: true}}
 		list := &gojq.Array{Query: pipe(each, parenthesized(t.Func.Args[0]))}
 		*t = gojq.Term{Type: gojq.TermTypeArray, Array: list, SuffixList: t.SuffixList}
-	case calls(t, "select", 1) && !defined["select/1"] && !defined["empty/0"]:
+	case calls(t, "select") && !defined["select/1"] && !defined["empty/0"]:
 		choice := &gojq.If{Cond: t.Func.Args[0], Then: identity(), Else: call("empty")}
 		*t = gojq.Term{Type: gojq.TermTypeIf, If: choice, SuffixList: t.SuffixList}
 	}

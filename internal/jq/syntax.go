@@ -101,8 +101,9 @@ func isOptional(t *gojq.Term) bool {
 
 func isAssignment(op gojq.Operator) bool { return op >= gojq.OpAssign && op <= gojq.OpUpdateAlt }
 
-func calls(t *gojq.Term, name string, arity int) bool {
-	return t.Func != nil && t.Func.Name == name && len(t.Func.Args) == arity
+// calls reports whether a term calls a function of one argument.
+func calls(t *gojq.Term, name string) bool {
+	return t.Func != nil && t.Func.Name == name && len(t.Func.Args) == 1
 }
 
 // pathOf returns the names in a query that is nothing but a path, such as .item."first name".

@@ -25,9 +25,9 @@ type member struct {
 
 // Reset makes the object another one. Any other value is taken too, and has no members.
 func (o *Object) Reset(text []byte) {
-	const mostKept = 4096
-	if cap(o.members) > mostKept {
-		o.members = nil
+	const mostKept = 256 << 10
+	if cap(o.members)+cap(o.buffers[0])+cap(o.buffers[1]) > mostKept { // what a rare, huge line took is given back
+		*o = Object{}
 	}
 	o.text = text
 	o.found = false
@@ -104,8 +104,9 @@ func (o *Object) add(f *Field, value []byte) {
 	start := len(text)
 	text = f.appendMember(text, value)
 	o.members = append(o.members, member{int32(start), int32(start + len(f.quoted) + 1), int32(len(text)), !f.plain})
-	o.text = append(text, '}')
-	o.buffers[0] = o.text
+	text = append(text, '}')
+	o.text = text
+	o.buffers[0] = text
 }
 
 // Rewrite replaces the value of each member whose name is wanted with what edit appends. If that is
@@ -116,9 +117,9 @@ func (o *Object) Rewrite(wanted func(name []byte) bool, edit func(dst, name, val
 	kept := members[:0]
 	copied := int32(0)
 	for _, m := range members {
-		name := o.text[m.name+1 : m.value-2]
+		name := o.text[m.name+1 : m.value-2] // nameOf is too large to be inlined
 		if m.escaped {
-			name = Text(o.text[m.name : m.value-1])
+			name = o.nameOf(&m)
 		}
 		moved := int32(len(text)) - copied
 		end := m.end + moved
