@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -10,12 +11,12 @@ import (
 )
 
 type configFlag struct {
-	Config string `short:"c" placeholder:"FILE" help:"The pipeline's config. Default: the one that the app in ./cdk.json reads, else every default."`
+	Config string `short:"c" placeholder:"FILE" help:"The pipeline's config. Default: the one that the project's app reads, else ./pipeline.yaml, else every default."`
 }
 
 func (f configFlag) load() (*config.Config, error) {
-	if f.Config != "" {
-		return config.Load(f.Config)
+	if file := cmp.Or(f.Config, project.LoneConfig()); file != "" {
+		return config.Load(file)
 	}
 	app, err := project.Here()
 	if err != nil || app.Command == "" {

@@ -27,7 +27,7 @@ type runCommand struct {
 	tableFlag  `embed:""`
 	emptyFlag  `embed:""`
 	Out        string  `short:"o" placeholder:"DIR" help:"Add to the lake and quarantine in this folder. Default: tailrace.out, emptied of earlier runs."`
-	App        string  `placeholder:"COMMAND" help:"Rehearse this CDK app. Default: the one in ./cdk.json, else tailrace's own."`
+	App        string  `placeholder:"COMMAND" help:"Rehearse this CDK app. Default: the project's, else tailrace's own."`
 	Pipeline   string  `placeholder:"ID" help:"The pipeline, where the app has several."`
 	Faults     *uint64 `placeholder:"SEED" help:"Make the services fail in their documented ways."`
 	Postgres   string  `placeholder:"URL" help:"Load the lines into this database, under a view named current."`
@@ -99,14 +99,18 @@ func (c *runCommand) Run(ctx context.Context) error {
 
 // recipe picks the app and the config, and checks what it can before the build.
 func (c *runCommand) recipe() (r recipe, err error) {
-	if r.App, err = project.Here(); err != nil {
+	r = recipe{Config: c.Config, Pipeline: c.Pipeline, Postgres: c.Postgres}
+	if c.App == "" {
+		r.Config = cmp.Or(c.Config, project.LoneConfig())
+		r.App, err = project.Here()
+	} else {
+		r.App, err = project.In(".")
+		r.App.Command = c.App
+	}
+	if err != nil {
 		return r, err
 	}
-	r.Config, r.Pipeline, r.Postgres = c.Config, c.Pipeline, c.Postgres
-	switch {
-	case c.App != "":
-		r.App.Command = c.App
-	case r.App.Command == "":
+	if r.App.Command == "" {
 		r.App = assembly.App{}
 	}
 	settings, err := r.check()

@@ -20,7 +20,8 @@ import (
 // ErrUnknownConfig reports an app whose config cannot be told without running it.
 var ErrUnknownConfig = errors.New("cannot tell which config the app reads")
 
-// ConfigFile returns the file that an app's code gives to LoadProps, or "" if it calls none.
+// ConfigFile returns the file that an app's code gives to LoadProps, or "" if it calls none. Unless the
+// code's name for it is absolute, it is a path from the working directory.
 func ConfigFile(app assembly.App) (string, error) {
 	named, err := namedFiles(sourceFolder(app))
 	switch {
@@ -29,7 +30,19 @@ func ConfigFile(app assembly.App) (string, error) {
 	case len(named) > 1:
 		return "", fmt.Errorf("%w: its code names %s", ErrUnknownConfig, strings.Join(named, " and "))
 	}
-	return named[0], configfile.Check(named[0], configfile.Stored(app.Context))
+	return fromHere(app.Dir, named[0]), configfile.Check(named[0], configfile.Stored(app.Context))
+}
+
+// fromHere returns a short path to a file that is named from dir.
+func fromHere(dir, file string) string {
+	if filepath.IsAbs(file) {
+		return file
+	}
+	here, _ := os.Getwd()
+	if relative, err := filepath.Rel(here, dir); err == nil {
+		dir = relative
+	}
+	return filepath.Join(dir, file)
 }
 
 // sourceFolder is the package that the app's command runs, or else the whole project.

@@ -21,6 +21,14 @@ func ConfigFor(dir string) (string, error) {
 	return configIn(".")
 }
 
+// LoneConfig returns the working directory's [DefaultConfig] if no app there says which to read, or "".
+func LoneConfig() string {
+	if has(".", "cdk.json") || !has(".", DefaultConfig) {
+		return ""
+	}
+	return DefaultConfig
+}
+
 // configIn prefers the file that the folder's app reads, since that is the one which is deployed.
 func configIn(dir string) (file string, err error) {
 	app, err := appIn(dir)
@@ -31,10 +39,8 @@ func configIn(dir string) (file string, err error) {
 	switch {
 	case err != nil && !unknown:
 		return "", err
-	case filepath.IsAbs(file):
-		return file, nil
 	case file != "":
-		return filepath.Join(dir, file), nil
+		return file, nil
 	case has(dir, DefaultConfig):
 		return filepath.Join(dir, DefaultConfig), nil
 	case unknown:

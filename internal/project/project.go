@@ -31,10 +31,20 @@ func Home(ctx context.Context) (string, error) {
 	return home, nil
 }
 
-// Here returns the app in the working directory's cdk.json. It has no command unless this is a Go
-// module that uses tailrace.
+// Here returns the app that the working directory belongs to, which is that of the nearest cdk.json at
+// or above it. It has no command unless that folder is a Go module that uses tailrace.
 func Here() (assembly.App, error) {
-	dir, err := os.Getwd()
+	for folder := range upwards(".") {
+		if has(folder, "cdk.json") {
+			return In(folder)
+		}
+	}
+	return In(".")
+}
+
+// In is [Here] for exactly one folder.
+func In(dir string) (assembly.App, error) {
+	dir, err := filepath.Abs(dir)
 	if err != nil {
 		return assembly.App{}, err
 	}
