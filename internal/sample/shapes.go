@@ -70,7 +70,8 @@ func Bundled(chain config.Chain) []byte {
 		case config.DynamoDBChanges:
 			file.Write(append(table.Next().KinesisPayload(), '\n'))
 		case config.Text, config.Bytes:
-			fmt.Fprintf(&file, "192.0.2.%d - - [%s] \"GET /orders/%d HTTP/1.1\" 200 %d\n", dice.IntN(255), time.Now().Format("02/Jan/2006:15:04:05 -0700"), dice.IntN(1e4), dice.IntN(9000))
+			fmt.Fprintf(&file, "192.0.2.%d - - [%s] \"GET /orders/%d HTTP/1.1\" 200 %d\n",
+				dice.IntN(255), time.Now().Format("02/Jan/2006:15:04:05 -0700"), dice.IntN(1e4), dice.IntN(9000))
 		default:
 			fmt.Fprintf(&file, "{%s}\n", Log(dice))
 		}
@@ -89,7 +90,11 @@ func bundledChanges(chain config.Chain, count int) []byte {
 	}
 	var tables []*Table
 	for i := range names {
-		tables = append(tables, NewTable(uint64(1+i), Small, max(count/2/len(names), 1)))
+		table := NewTable(uint64(1+i), Small, max(count/2/len(names), 1))
+		if i < len(chain.Tables) && len(chain.Tables[i].Keys) > 0 {
+			table.Keys = chain.Tables[i].Keys
+		}
+		tables = append(tables, table)
 	}
 	event := []byte(`{"Records":[`)
 	for n := range count {

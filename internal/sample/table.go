@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/tailrace-dev/tailrace/internal/chain/dynamo"
+	"github.com/tailrace-dev/tailrace/internal/rawjson"
 )
 
 // StreamARN is the stream that a [Table]'s records name.
@@ -26,6 +27,8 @@ type Table struct {
 	// Now is the time of the next change. It advances by Tick.
 	Now  time.Time
 	Tick time.Duration
+	// Keys names its one or two key attributes.
+	Keys []string
 
 	dice    *rand.Rand
 	seed    uint64
@@ -46,8 +49,16 @@ type Change struct {
 func NewTable(seed uint64, shape Shape, keys int) *Table {
 	return &Table{
 		Items: map[string]string{}, Now: time.Now().Add(-time.Minute), Tick: 10 * time.Microsecond,
-		dice: rand.New(rand.NewPCG(seed, 0)), seed: seed, shape: shape, keys: keys,
+		Keys: []string{"pk", "sk"}, dice: rand.New(rand.NewPCG(seed, 0)), seed: seed, shape: shape, keys: keys,
 	}
+}
+
+func (t *Table) key(n int) string {
+	first := rawjson.AppendString(nil, t.Keys[0])
+	if len(t.Keys) == 1 {
+		return fmt.Sprintf(`{%s:"order#%d"}`, first, 1000+n)
+	}
+	return fmt.Sprintf(`{%s:"customer#%d",%s:"order#%d"}`, first, n/4, rawjson.AppendString(nil, t.Keys[1]), 1000+n)
 }
 
 // Next makes one change.
@@ -58,7 +69,7 @@ func (t *Table) Next() Change {
 	id := sha256.Sum256(fmt.Append(nil, t.seed, t.changes))
 	c := Change{
 		ID: fmt.Sprintf("%x", id[:16]), Op: "insert", Time: t.Now.Truncate(time.Second),
-		Key: fmt.Sprintf(`{"pk":"customer#%d","sk":"order#%d"}`, n/4, 1000+n),
+		Key: t.key(n),
 		Seq: fmt.Sprintf("%d00000000017450439091", t.changes), // its length grows, as real ones' does
 	}
 	c.Old = t.Items[c.Key]
