@@ -30,6 +30,8 @@ type commands struct {
 	Erase    eraseCommand    `cmd:"" help:"Remove a person from the lake, quarantine and every table."`
 	SQL      sqlCommand      `cmd:"" help:"Print the tables and views for Athena or PostgreSQL."`
 	Columns  columnsCommand  `cmd:"" help:"Suggest columns and entities from sample data."`
+
+	Deploy cdkCommand `cmd:"" hidden:"" passthrough:"" aliases:"bootstrap,destroy,diff,synth"`
 }
 
 // errReported ends the command with status 1 after it has said why.
@@ -56,7 +58,7 @@ func main() {
 	case errors.Is(err, errReported):
 		os.Exit(1)
 	default:
-		fmt.Fprintln(os.Stderr, "tailrace:", err)
+		fmt.Fprintln(os.Stderr, "tailrace:", plainly(err))
 		os.Exit(1)
 	}
 }

@@ -47,6 +47,9 @@ func (c *previewCommand) Run(ctx context.Context) error {
 	}
 	out := &printer{Writer: bufio.NewWriterSize(os.Stdout, 128<<10), terminal: isTerminal(os.Stdout)}
 	out.events = c.Splunk || !settings.Chain().ToLake()
+	if isTerminal(os.Stderr) {
+		out.reasons = map[string]int{}
+	}
 	items, err := c.items(ctx, settings, out)
 	if err != nil {
 		return err
@@ -64,6 +67,9 @@ func (c *previewCommand) Run(ctx context.Context) error {
 	}
 	if err := out.Flush(); err != nil {
 		return err
+	}
+	if out.unshown > 0 {
+		notef("The same reasons refused %s more. Send standard error to a file to see each.", number(out.unshown))
 	}
 	noteRedaction(steps)
 	if out.terminal {

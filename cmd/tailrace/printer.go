@@ -30,6 +30,9 @@ type printer struct {
 	events                  bool
 	item                    *input.Item
 	records, lines, refused int
+	// reasons, if set, counts each, so that one wrong setting does not fill a terminal.
+	reasons map[string]int
+	unshown int
 }
 
 func (p *printer) Line(line []byte) {
@@ -61,7 +64,15 @@ func (p *printer) print(line []byte) {
 func (p *printer) Refuse(refusal chain.Refusal) { p.refuse(refusal.Reason()) }
 
 func (p *printer) refuse(reason string) {
+	const mostRepeats, mostReasons = 5, 1000
 	p.refused++
+	if p.reasons[reason] == mostRepeats {
+		p.unshown++
+		return
+	}
+	if p.reasons != nil && len(p.reasons) < mostReasons {
+		p.reasons[reason]++
+	}
 	_ = p.Flush()
 	notef("%s: %s", p.item.Place(), oneLine(reason))
 }

@@ -3,11 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-
-	"github.com/aws/aws-sdk-go-v2/aws"
-	awsconfig "github.com/aws/aws-sdk-go-v2/config"
 
 	"github.com/tailrace-dev/tailrace/constructs/config"
 	"github.com/tailrace-dev/tailrace/internal/ops/deployed"
@@ -41,17 +37,9 @@ func (f stackFlags) findFor(ctx context.Context, settings *config.Config) (*depl
 	return deployed.Find(ctx, account, stack, f.Pipeline)
 }
 
-func awsSettings(ctx context.Context) (aws.Config, error) {
-	settings, err := awsconfig.LoadDefaultConfig(ctx)
-	if err == nil && settings.Region == "" {
-		err = errors.New("no AWS Region is set; set AWS_REGION or AWS_PROFILE")
-	}
-	return settings, err
-}
-
 // deployedFlags are those of the commands that read a config only to find its stack.
 type deployedFlags struct {
-	Config     string `short:"c" placeholder:"FILE" help:"The config that names the stack. Default: the one that the app in ./cdk.json reads."`
+	Config     string `short:"c" placeholder:"FILE" help:"The config that names the stack. Default: the one that the project's app reads."`
 	stackFlags `embed:""`
 }
 

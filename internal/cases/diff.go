@@ -1,6 +1,7 @@
 package cases
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"maps"
@@ -23,6 +24,9 @@ type Difference struct {
 
 // diff ignores what JSON does not count: spacing, escapes and the order of members. A number is its digits.
 func diff(expected, got []line) (differences []Difference) {
+	if slices.EqualFunc(expected, got, func(a, b line) bool { return bytes.Equal(a.text, b.text) }) {
+		return nil // as for nearly every case, and without taking a line apart
+	}
 	for _, hunk := range lcs.DiffLines(canonical(expected), canonical(got)) {
 		differences = append(differences, pair(expected[hunk.Start:hunk.End], got[hunk.ReplStart:hunk.ReplEnd])...)
 	}

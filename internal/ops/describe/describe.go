@@ -38,9 +38,6 @@ func (t Table) HasItemStream() bool {
 
 // Tables describes each table once, by its name or its ARN.
 func Tables(ctx context.Context, settings aws.Config, names []string) (tables []Table, err error) {
-	if _, err := settings.Credentials.Retrieve(ctx); err != nil {
-		return nil, fmt.Errorf("no AWS credentials were found; set AWS_PROFILE, or sign in with the AWS CLI\n%w", err)
-	}
 	client := dynamodb.NewFromConfig(settings)
 	for _, name := range names {
 		table, err := describe(ctx, client, name)
@@ -110,9 +107,6 @@ func explain(err error, name, region string) error {
 		case "AccessDeniedException":
 			return fmt.Errorf("you need dynamodb:DescribeTable and dynamodb:DescribeContinuousBackups "+
 				"on the table %q; AWS said: %s", name, refusal.ErrorMessage())
-		case "UnrecognizedClientException", "InvalidSignatureException", "ExpiredTokenException":
-			return fmt.Errorf("AWS does not accept your credentials, so sign in again; it said: %s",
-				refusal.ErrorMessage())
 		}
 	}
 	return fmt.Errorf("describe the table %q: %w", name, err)
