@@ -113,8 +113,14 @@ func printCosts(results []result) {
 }
 
 func (r result) printBill() {
-	billed := cells(r.of, "%.3f", func(m measurement) float64 { return float64(m.bill.Billed) / float64(m.bill.Bytes) })
-	fmt.Printf("| Bytes billed over bytes sent, %s | %s |\n", r.shape, billed)
+	overSent := func(label string, bytes func(firehose.Bill) int) {
+		ratios := cells(r.of, "%.3f", func(m measurement) float64 {
+			return float64(bytes(m.bill)) / float64(m.bill.Bytes)
+		})
+		fmt.Printf("| %s, %s | %s |\n", label, r.shape, ratios)
+	}
+	overSent("Bytes billed over bytes sent", func(bill firehose.Bill) int { return bill.Billed })
+	overSent("The same without packing", func(bill firehose.Bill) int { return bill.Unpacked })
 
 	whole := slices.Clone(r.of)
 	whole[0].cpu += r.second.cpu
