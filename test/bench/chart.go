@@ -9,7 +9,7 @@ import (
 const (
 	chartTop = `<svg xmlns="http://www.w3.org/2000/svg" width="660" height="%d" font-family="sans-serif" font-size="12">
 <rect width="100%%" height="100%%" fill="white"/>
-<text x="10" y="22" font-size="14">The default pipeline: times less CPU than the fastest packing forwarder (x86-64)</text>
+<text x="10" y="22" font-size="14">The default pipeline: times less CPU than the fastest baseline (x86-64)</text>
 `
 	chartBar = `<text x="%d" y="%d" text-anchor="end">%s</text>` +
 		`<rect x="%d" y="%d" width="%.0f" height="14" fill="#2b7bba"/><text x="%.0f" y="%d">%.1fx</text>` + "\n"

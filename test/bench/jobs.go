@@ -63,8 +63,9 @@ func wide(dice *rand.Rand) string {
 
 // escaped has JSON in a string, and text that is not ASCII.
 func escaped(dice *rand.Rand) string {
+	note := strings.Repeat("水車の放水路 ", 40)
 	return fmt.Sprintf(`%s,"raw":%s,"note":"%s"`,
-		sample.Small(dice), rawjson.AppendString(nil, "{"+sample.Order(dice)+"}"), strings.Repeat("水車の放水路 ", 40))
+		sample.Small(dice), rawjson.AppendString(nil, "{"+sample.Order(dice)+"}"), note)
 }
 
 // row is one comparison.
