@@ -8,17 +8,20 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
+	"slices"
 	"sync"
 	"time"
 )
 
-// Target is a main package, by import path or relative to the working directory, and its platform.
-type Target struct{ Package, OS, Arch string }
+// Target is a main package, by import path or relative to the working directory, and the architecture of
+// the Lambda function that it is for. Without one it is for this machine, to be rehearsed.
+type Target struct{ Package, Arch string }
 
 var builds sync.Map
 
-// Binary returns a target's executable, which it builds once for each process. The bytes do not
-// depend on the directory, the commit or the time.
+// Binary returns a target's executable, which it builds once for each process. The bytes of one for
+// Lambda do not depend on the directory, the commit or the time.
 func Binary(target Target) ([]byte, error) {
 	once, _ := builds.LoadOrStore(target, sync.OnceValues(target.build))
 	return once.(func() ([]byte, error))()
@@ -41,10 +44,10 @@ func (t Target) build() ([]byte, error) {
 	}
 	defer prune(filepath.Dir(dir))
 	output := filepath.Join(dir, "bootstrap")
-	build := exec.Command("go", "build", "-trimpath", "-buildvcs=false", "-tags=lambda.norpc", "-ldflags=-s -w",
-		"-o", output, t.Package)
+	flags, variables := t.settings()
+	build := exec.Command("go", slices.Concat([]string{"build", "-o", output}, flags, []string{t.Package})...)
 	// Linking beside the output makes its arrival a rename, which a second synth cannot see half of.
-	build.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+t.OS, "GOARCH="+t.Arch, "GOTMPDIR="+dir)
+	build.Env = slices.Concat(os.Environ(), variables, []string{"GOTMPDIR=" + dir})
 	if said, err := build.CombinedOutput(); err != nil {
 		return nil, fmt.Errorf("go build %s: %w\n%s", t.Package, err, bytes.TrimSpace(said))
 	}
@@ -53,6 +56,16 @@ func (t Target) build() ([]byte, error) {
 		return nil, fmt.Errorf("%s is not a main package", t.Package)
 	}
 	return binary, err
+}
+
+// settings returns the build's flags and environment. For this machine they leave packages as go run
+// compiles them, so that the standard library and the SDK are not compiled a second time.
+func (t Target) settings() (flags, variables []string) {
+	flags = []string{"-buildvcs=false", "-tags=lambda.norpc", "-ldflags=-s -w"}
+	if t.Arch == "" {
+		return flags, []string{"GOOS=" + runtime.GOOS, "GOARCH=" + runtime.GOARCH}
+	}
+	return append(flags, "-trimpath"), []string{"CGO_ENABLED=0", "GOOS=linux", "GOARCH=" + t.Arch}
 }
 
 // prune removes the binaries that no synth has wanted for a week. go build touches each that it reuses.

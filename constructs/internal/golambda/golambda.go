@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 
 	"github.com/aws/aws-cdk-go/awscdk/v2"
@@ -73,16 +72,12 @@ func New(
 func stage(
 	scope constructs.Construct, dir string, settings wiring.Settings, architecture string,
 ) (hash string, err error) {
-	target := gobuild.Target{
-		Package: wiring.Module + "/functions/" + string(binaryOf(settings)),
-		OS:      "linux",
-		Arch:    "arm64",
-	}
+	target := gobuild.Target{Package: wiring.Module + "/functions/" + string(binaryOf(settings)), Arch: "arm64"}
 	if !slices.Contains([]wiring.Role{wiring.Load, wiring.Tables, wiring.Guard}, settings.Role) {
 		target.Package = cmp.Or(settings.Chain.GoTransform, target.Package)
 	}
 	if Flag(scope, wiring.ContextHost) {
-		target.OS, target.Arch = runtime.GOOS, runtime.GOARCH
+		target.Arch = ""
 	} else if architecture == "x86_64" {
 		target.Arch = "amd64"
 	}
