@@ -2,14 +2,12 @@
 package golambda
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"github.com/aws/aws-cdk-go/awscdk/v2"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awsiam"
@@ -72,15 +70,13 @@ func New(
 func stage(
 	scope constructs.Construct, dir string, settings wiring.Settings, architecture string,
 ) (hash string, err error) {
-	target := gobuild.Target{Package: wiring.Module + "/functions/" + string(binaryOf(settings)), Arch: "arm64"}
-	if !slices.Contains([]wiring.Role{wiring.Load, wiring.Tables, wiring.Guard}, settings.Role) {
-		target.Package = cmp.Or(settings.Chain.GoTransform, target.Package)
-	}
+	target := gobuild.Target{Arch: "arm64"}
 	if Flag(scope, wiring.ContextHost) {
 		target.Arch = ""
 	} else if architecture == "x86_64" {
 		target.Arch = "amd64"
 	}
+	target.Package = packageOf(settings, target.Arch == "")
 	var binary []byte
 	if *awscdk.Stack_Of(scope).BundlingRequired() { // false in unit tests, and for cdk destroy and cdk ls
 		binary, err = gobuild.Binary(target)
@@ -94,15 +90,22 @@ func stage(
 	return fmt.Sprintf("%x%x", sha256.Sum256(binary), sha256.Sum256(text)), err
 }
 
-// binaryOf gives the function that erases the binary of the pipeline's first, so that it adds no build.
-func binaryOf(settings wiring.Settings) wiring.Role {
+// packageOf returns a function's main package. Those of the functions that run the chain are one program
+// under several names, so a local run builds only one, and erase borrows that of the pipeline's first function.
+func packageOf(settings wiring.Settings, forThisMachine bool) string {
+	role := settings.Role
 	switch {
-	case settings.Role != wiring.Erase:
-		return settings.Role
-	case settings.Chain.Source == config.FromProducers:
-		return wiring.Transform
+	case role == wiring.Load || role == wiring.Tables || role == wiring.Guard:
+	case settings.Chain.GoTransform != "":
+		return settings.Chain.GoTransform
+	case forThisMachine:
+		role = wiring.Forward
+	case role == wiring.Erase && settings.Chain.Source == config.FromProducers:
+		role = wiring.Transform
+	case role == wiring.Erase:
+		role = wiring.Forward
 	}
-	return wiring.Forward
+	return wiring.Module + "/functions/" + string(role)
 }
 
 // write sets the mode whatever the umask. It goes into the zip, and Lambda does not run as the file's owner.

@@ -52,10 +52,9 @@ func Start(ctx context.Context, dir, pkg string) (*Program, error) {
 }
 
 func build(ctx context.Context, dir, pkg, binary string) error {
-	cmd := exec.CommandContext(ctx, "go", "build", "-trimpath", "-buildvcs=false", "-tags="+buildTag,
+	cmd := exec.CommandContext(ctx, "go", "build", "-buildvcs=false", "-tags="+buildTag,
 		"-ldflags=-s -w", "-o", binary, pkg)
 	cmd.Dir = dir
-	cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if said, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("go build in %s: %w\n%s", dir, err, bytes.TrimSpace(said))
 	}
