@@ -4,6 +4,7 @@ package realparts
 
 import (
 	"maps"
+	"os"
 	"path/filepath"
 	"testing"
 
@@ -29,12 +30,19 @@ func buildFirstRelease(t *testing.T, pkg string) string {
 }
 
 func TestAFolderOfTheFirstReleaseGainsTables(t *testing.T) {
-	released := filepath.Join(buildFirstRelease(t, "./cmd/tailrace"), "app")
+	source := buildFirstRelease(t, "./cmd/tailrace")
+	released := filepath.Join(source, "app")
 	config, out := Temp(t, "pipeline.yaml", "athena: {}"), t.TempDir()
 	Program(t, released, "run", "-c", config, "-o", out).In(t.TempDir()).Must()
 	assert.Contains(t, CLI(t, "replay", "--local", out).Must(), "Table items_history: 1,000 rows")
 	item := Temp(t, "item.json", `{"pk":"a","sk":"1"}`)
 	assert.Contains(t, CLI(t, "run", "-c", config, "-o", out, item).Must(), "Table items_history: 1,001 rows")
+
+	t.Run("and its configs give the lines that they gave", func(t *testing.T) {
+		examples := filepath.Join(source, "docs", "examples")
+		require.NoError(t, os.RemoveAll(filepath.Join(examples, "go-transform"))) // it is built against that release
+		assert.Contains(t, CLI(t, "test", examples).Must(), "5 passed")
+	})
 }
 
 // synthFirstRelease returns a function that synthesizes a config with that release's own app, once.
