@@ -101,3 +101,15 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestASyntaxErrorNamesItsOwnLineAndTheRemedy(t *testing.T) {
+	const before = "athena: {}\nredact: {}\n"
+	for text, want := range map[string]string{
+		"steps: [set: {n: .n | tonumber?}]": "f:3: did not find expected ',' or '}'; put an expression",
+		"steps: [jq: .tags[0]]":             "f:3: did not find expected ',' or ']'; put an expression",
+		"steps: [jq: %]":                    "f:3: found character that cannot start any token; put a value",
+	} {
+		_, err := config.Parse("f", []byte(before+text))
+		assert.ErrorContains(t, err, want)
+	}
+}

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"regexp"
+	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -75,17 +76,28 @@ func (c *Config) locateFiles(dir string) {
 
 var yamlPlace = regexp.MustCompile(`^(?s:.*?)line (\d+): (.*)`)
 
-// remedies follow the parser's messages for what a pattern meets when it is not in single quotes.
+// remedies follow the parser's messages for what a pattern or an expression meets when it is not in single quotes.
 var remedies = strings.NewReplacer(
 	"cannot start any token", "cannot start any token; put a value that starts with % or @ in single quotes, "+
 		"and indent with spaces, not tabs",
 	"unknown escape character", "unknown escape character; put a value that has a backslash in single quotes",
+	"',' or '}'", "',' or '}'; "+quoteInFlow,
+	"',' or ']'", "',' or ']'; "+quoteInFlow,
 )
+
+const quoteInFlow = "put an expression that has any of ,?[]{} in single quotes, and close each bracket"
+
+// countsFromZero matches the messages whose line the parser counts from 0, unlike the others.
+var countsFromZero = regexp.MustCompile(`^did not find expected (key|node|'-'|',')`)
 
 func syntaxError(name string, err error) error {
 	message := remedies.Replace(err.Error())
 	if match := yamlPlace.FindStringSubmatch(message); match != nil {
-		return fmt.Errorf("%s:%s: %s", name, match[1], match[2])
+		line, _ := strconv.Atoi(match[1])
+		if countsFromZero.MatchString(match[2]) {
+			line++
+		}
+		return fmt.Errorf("%s:%d: %s", name, line, match[2])
 	}
 	// The parser gives no place for a fault on the first line.
 	return fmt.Errorf("%s:1: %s", name, strings.TrimPrefix(message, "yaml: "))
