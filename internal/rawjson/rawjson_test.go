@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/base64"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -178,4 +179,13 @@ func FuzzScalars(f *testing.F) {
 			require.Equal(t, string(want), string(got))
 		}
 	})
+}
+
+func TestCutByteIsBytesCut(t *testing.T) {
+	for before := range 50 {
+		for _, end := range []string{"", " ", " !a b", " ! more than a word"} {
+			text := []byte(strings.Repeat("!\xa0", 25)[:before] + end)
+			assert.Equal(t, fmt.Sprint(bytes.Cut(text, []byte(" "))), fmt.Sprint(rawjson.CutByte(text, ' ')))
+		}
+	}
 }

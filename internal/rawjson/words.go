@@ -1,6 +1,7 @@
 package rawjson
 
 import (
+	"bytes"
 	"encoding/binary"
 	"math/bits"
 )
@@ -80,4 +81,20 @@ func skipQuotedText(data []byte, pos int) int {
 		return pos - 1
 	}
 	return pos
+}
+
+// CutByte is bytes.Cut for an ASCII character that is likely to be near.
+func CutByte(text []byte, separator byte) (before, after []byte, found bool) {
+	const near = 4 * wordSize
+	pos := 0
+	for ; pos < near && pos+wordSize <= len(text); pos += wordSize {
+		if found := wordAt(text, pos).find(separator); found != 0 {
+			pos += found.first()
+			return text[:pos], text[pos+1:], true
+		}
+	}
+	if n := bytes.IndexByte(text[pos:], separator); n >= 0 {
+		return text[:pos+n], text[pos+n+1:], true
+	}
+	return text, nil, false
 }

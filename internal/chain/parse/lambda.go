@@ -99,16 +99,16 @@ func appendMeasure(dst, value []byte) []byte {
 // logged writes a line of a runtime's logger.
 func (o *object) logged(text []byte) {
 	var stamp, request, level, message []byte
-	first, rest, tabbed := cutByte(text, '\t')
+	first, rest, tabbed := rawjson.CutByte(text, '\t')
 	switch {
 	case tabbed && bytes.HasPrefix(first, []byte("[")) && bytes.HasSuffix(first, []byte("]")):
 		level = first[1 : len(first)-1]
-		stamp, rest, _ = cutByte(rest, '\t')
-		request, message, tabbed = cutByte(rest, '\t')
+		stamp, rest, _ = rawjson.CutByte(rest, '\t')
+		request, message, tabbed = rawjson.CutByte(rest, '\t')
 	case tabbed && bytes.IndexByte(first, ' ') < 0:
 		stamp = first
-		request, rest, _ = cutByte(rest, '\t')
-		level, message, tabbed = cutByte(rest, '\t')
+		request, rest, _ = rawjson.CutByte(rest, '\t')
+		level, message, tabbed = rawjson.CutByte(rest, '\t')
 	default:
 		stamp, rest = cutWord(text)
 		request, message = cutWord(rest)

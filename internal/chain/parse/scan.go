@@ -2,20 +2,15 @@ package parse
 
 import (
 	"bytes"
+	"slices"
 	"time"
-)
 
-// cutByte is bytes.Cut for one byte.
-func cutByte(text []byte, separator byte) (before, after []byte, found bool) {
-	if i := bytes.IndexByte(text, separator); i >= 0 {
-		return text[:i], text[i+1:], true
-	}
-	return text, nil, false
-}
+	"github.com/tailrace-dev/tailrace/internal/rawjson"
+)
 
 // cutWord returns what comes before the first space, and what comes after it.
 func cutWord(text []byte) (word, rest []byte) {
-	word, rest, _ = cutByte(text, ' ')
+	word, rest, _ = rawjson.CutByte(text, ' ')
 	return word, rest
 }
 
@@ -70,10 +65,13 @@ func (o *object) unescape(text []byte, escapes []escape) []byte {
 
 // digits returns the value of a few digits, or -1 if they are anything else.
 func digits(text []byte) (n int) {
-	if len(text) == 0 || countDigits(text) != len(text) {
+	if len(text) == 0 {
 		return -1
 	}
 	for _, b := range text {
+		if b-'0' > 9 {
+			return -1
+		}
 		n = n*10 + int(b-'0')
 	}
 	return n
@@ -81,14 +79,18 @@ func digits(text []byte) (n int) {
 
 // monthOf returns the month with that English name of three letters, or 0.
 func monthOf(name []byte) time.Month {
-	const names = "JanFebMarAprMayJunJulAugSepOctNovDec"
-	for i := 0; i < len(names); i += 3 {
-		if string(name) == names[i:i+3] {
-			return time.Month(1 + i/3)
-		}
+	if len(name) != 3 {
+		return 0
 	}
-	return 0
+	return time.Month(1 + slices.Index(months, [3]byte(name)))
 }
+
+var months = func() (names [][3]byte) {
+	for month := time.January; month <= time.December; month++ {
+		names = append(names, [3]byte([]byte(month.String())))
+	}
+	return names
+}()
 
 // dateAt returns a day in UTC at a time that is written 15:04:05, or false if there is no such moment.
 // It is several times quicker than time.Parse with a layout.

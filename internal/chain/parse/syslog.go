@@ -35,7 +35,7 @@ func parseSyslog(o *object, text []byte) {
 		o.rfc3164(text)
 		return
 	}
-	written, text, closed := cutByte(text[1:], '>')
+	written, text, closed := rawjson.CutByte(text[1:], '>')
 	priority := digits(written)
 	if !closed || len(written) > 3 || priority < 0 || priority > 191 {
 		o.fail(errPriority)
@@ -174,7 +174,7 @@ func (o *object) rfc3164(text []byte) {
 // splitTag reads app: or app[pid]: or app[pid]. An IPv6 address that ends in colons is none of them.
 func splitTag(word []byte) (app, pid []byte, ok bool) {
 	word, colon := bytes.CutSuffix(word, []byte(":"))
-	app, pid, bracket := cutByte(word, '[')
+	app, pid, bracket := rawjson.CutByte(word, '[')
 	if !bracket {
 		return app, nil, colon && len(app) > 0 && app[len(app)-1] != ':'
 	}
