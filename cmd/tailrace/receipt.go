@@ -111,6 +111,9 @@ func (r receipt) outside() (list []string) {
 	if r.Splunk {
 		list = append(list, "Splunk keeps the events that it was sent.")
 	}
+	if r.Lookups {
+		list = append(list, "The files of the lookups, which are deployed with the functions. Edit them, and deploy.")
+	}
 	if _, has := r.Rows[census.Postgres]; has {
 		list = append(list,
 			"PostgreSQL's write-ahead log, replicas and backups, and the free space in its files until VACUUM FULL.")
@@ -128,7 +131,9 @@ func (r receipt) outside() (list []string) {
 		list = append(list,
 			"The table's stream for 24 hours, its point-in-time recovery for up to 35 days, and its backups.")
 	} else if len(r.inputs) > 0 {
-		list = append(list, "The Kinesis stream, for as long as it keeps records.")
+		list = append(list, "The Kinesis stream, and any log group that feeds it, for as long as they keep records.")
+	} else {
+		list = append(list, "Any log group that feeds the pipeline, for as long as it keeps events.")
 	}
 	return append(list,
 		"Old versions and replicas of objects, if a bucket has versioning or replication.",

@@ -39,6 +39,20 @@ func (l Lookup) Path() string {
 	return filepath.Join(l.dir, l.File)
 }
 
+// Lookups is for tailrace's own packages. It returns those of the pipeline's steps, and of each table's.
+func (c Chain) Lookups() (lookups []Lookup) {
+	all := c.Steps
+	for _, table := range c.Tables {
+		all = slices.Concat(all, table.Steps)
+	}
+	for _, step := range all {
+		if step.Lookup != nil {
+			lookups = append(lookups, *step.Lookup)
+		}
+	}
+	return lookups
+}
+
 // WithLookupFiles is for tailrace's own packages. It returns a copy of the chain in which each lookup
 // reads the file that rename gives, in dir.
 func (c Chain) WithLookupFiles(dir string, rename func(Lookup) string) Chain {
@@ -71,12 +85,11 @@ func locateLookups(in []Step, dir string) {
 // checkLookupSizes holds all the files to the limits of one function.
 func (c Chain) checkLookupSizes(p *Problems) {
 	var tables []lookup.Table
-	c.WithLookupFiles("", func(l Lookup) string {
+	for _, l := range c.Lookups() {
 		if table, err := lookup.Open(l.Path()); err == nil && !slices.Contains(tables, table) {
 			tables = append(tables, table)
 		}
-		return l.File
-	})
+	}
 	p.note("steps", lookup.CheckTogether(tables))
 }
 
@@ -98,7 +111,8 @@ func (r route) checkLookups(p *Problems, all []steps.Step) {
 		into, inContent := r.redactionPath(l.Into.Names())
 		for _, hidden := range linePaths(slices.Concat(redaction.Drop, redaction.Hash)) {
 			isColumn := func(name string) bool { return hidden.Overlaps(into + "." + line.Path(name)) }
-			if inContent && hidden.Overlaps(into) && (table.Columns() == nil || slices.ContainsFunc(table.Columns(), isColumn)) {
+			mayBeAdded := table.Columns() == nil || slices.ContainsFunc(table.Columns(), isColumn)
+			if inContent && hidden.Overlaps(into) && mayBeAdded {
 				p.Addf(step.Name+".into", "would deliver %s in clear, because redaction runs before the steps; "+
 					"take that column out of the file, or choose another path", hidden)
 			}
@@ -113,7 +127,9 @@ func (r route) checkLookupKey(p *Problems, at, key string, table lookup.Table, r
 		if !inContent || slices.ContainsFunc(written, line.Path(strings.Join(names, ".")).Overlaps) {
 			continue
 		}
-		covers := func(rule Path) bool { return path.Overlaps(line.Path(rule)) && len(rule.Names()) <= len(path.Names()) }
+		covers := func(rule Path) bool {
+			return path.Overlaps(line.Path(rule)) && len(rule.Names()) <= len(path.Names())
+		}
 		var cause string
 		switch {
 		case slices.ContainsFunc(redaction.Drop, covers):

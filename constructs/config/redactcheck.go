@@ -39,7 +39,8 @@ func (r route) checkRedact(p *Problems, at string, redaction Redact) {
 		r.checkRedactPath(p, fmt.Sprintf("%s.keep[%d]", at, i), path)
 	}
 	for i, path := range redaction.Optional {
-		if !slices.Contains(slices.Concat(redaction.Drop, redaction.Hash, redaction.Keep), path) && !r.parsesField(path) {
+		hides := slices.Contains(slices.Concat(redaction.Drop, redaction.Hash, redaction.Keep), path)
+		if !hides && !r.parsesField(path) {
 			p.Addf(fmt.Sprintf("%s.optional[%d]", at, i),
 				"%q hides nothing here; list it under drop, hash or keep as well", path)
 		}

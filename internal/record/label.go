@@ -35,7 +35,8 @@ func FromForward(data []byte, origin Origin) Record {
 	}
 	r.Data = lines
 	r.Hashed = &Hashing{
-		Paths: values["hash"], Patterns: values.Has("patterns"), PartitionKey: values.Has("key"), Parsed: values["parsed"],
+		Paths: values["hash"], Patterns: values.Has("patterns"), PartitionKey: values.Has("key"),
+		Parsed: values["parsed"],
 	}
 	r.Origin.Listed = values.Has("listed")
 	return r

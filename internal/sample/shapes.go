@@ -16,8 +16,10 @@ func pick(dice *rand.Rand, choices ...string) string { return choices[dice.IntN(
 
 // Small is an item of about 200 bytes.
 func Small(dice *rand.Rand) string {
-	return fmt.Sprintf(`"status":%q,"total":%d.%02d,"qty":%d,"email":"user%d@example.com","gift":%t,"ledger":%d,"city":%q`,
-		pick(dice, "placed", "paid", "shipped"), dice.IntN(500), 1+2*dice.IntN(49), 1+dice.IntN(9), dice.IntN(1e6), dice.IntN(4) == 0,
+	return fmt.Sprintf(`"status":%q,"total":%d.%02d,"qty":%d,"email":"user%d@example.com",`+
+		`"gift":%t,"ledger":%d,"city":%q`,
+		pick(dice, "placed", "paid", "shipped"), dice.IntN(500), 1+2*dice.IntN(49), 1+dice.IntN(9),
+		dice.IntN(1e6), dice.IntN(4) == 0,
 		1<<62+dice.Int64N(1<<61), pick(dice, "Malmö", "東京", "São Paulo", "Nairobi"))
 }
 
@@ -25,18 +27,22 @@ func Small(dice *rand.Rand) string {
 func Order(dice *rand.Rand) string {
 	var lines []string
 	for range 5 + dice.IntN(4) {
-		lines = append(lines, fmt.Sprintf(`{"sku":"SKU-%05d","title":%q,"qty":%d,"price":%d.99,"tags":["%s","%s"]}`, dice.IntN(1e5),
-			pick(dice, "Steel water bottle", "Wool socks", "Desk lamp", `24" monitor`), 1+dice.IntN(4), dice.IntN(90), pick(dice, "new", "sale"), pick(dice, "home", "outdoor")))
+		lines = append(lines, fmt.Sprintf(`{"sku":"SKU-%05d","title":%q,"qty":%d,"price":%d.99,"tags":["%s","%s"]}`,
+			dice.IntN(1e5), pick(dice, "Steel water bottle", "Wool socks", "Desk lamp", `24" monitor`),
+			1+dice.IntN(4), dice.IntN(90), pick(dice, "new", "sale"), pick(dice, "home", "outdoor")))
 	}
-	return fmt.Sprintf(`%s,"card":{"brand":"visa","number":"4111%012d"},"address":{"street":"%d Example Street","zip":"%05d","geo":[%.6f,%.6f]},"lines":[%s],"coupon":null`,
-		Small(dice), dice.Int64N(1e12), 1+dice.IntN(200), dice.IntN(1e5), dice.Float64()*90, dice.Float64()*180, strings.Join(lines, ","))
+	return fmt.Sprintf(`%s,"card":{"brand":"visa","number":"4111%012d"},`+
+		`"address":{"street":"%d Example Street","zip":"%05d","geo":[%.6f,%.6f]},"lines":[%s],"coupon":null`,
+		Small(dice), dice.Int64N(1e12), 1+dice.IntN(200), dice.IntN(1e5),
+		dice.Float64()*90, dice.Float64()*180, strings.Join(lines, ","))
 }
 
 // Text is an item with 20 KB of prose.
 func Text(dice *rand.Rand) string {
 	var body strings.Builder
 	for body.Len() < 20_000 {
-		body.WriteString(pick(dice, "the", "water", "leaves", "a", "mill", "by", "its", "channel,", "and", "nothing", "is", "lost."))
+		body.WriteString(pick(dice, "the", "water", "leaves", "a", "mill",
+			"by", "its", "channel,", "and", "nothing", "is", "lost."))
 		switch dice.IntN(100) {
 		case 0:
 			body.WriteString(`\n`)
@@ -52,8 +58,10 @@ func Text(dice *rand.Rand) string {
 // Log is a web server's log event.
 func Log(dice *rand.Rand) string {
 	status := pick(dice, "200", "200", "200", "200", "404", "500")
-	return fmt.Sprintf(`"level":%q,"host":"web-%d","method":%q,"path":"/orders/%d","status":%s,"seconds":0.%03d,"ip":"192.0.2.%d","email":"user%d@example.com"`,
-		map[string]string{"200": "info", "404": "warn", "500": "error"}[status], 1+dice.IntN(3), pick(dice, "GET", "POST"), dice.IntN(1e4), status,
+	return fmt.Sprintf(`"level":%q,"host":"web-%d","method":%q,"path":"/orders/%d","status":%s,`+
+		`"seconds":0.%03d,"ip":"192.0.2.%d","email":"user%d@example.com"`,
+		map[string]string{"200": "info", "404": "warn", "500": "error"}[status], 1+dice.IntN(3),
+		pick(dice, "GET", "POST"), dice.IntN(1e4), status,
 		1+2*dice.IntN(499), dice.IntN(255), dice.IntN(1e6))
 }
 

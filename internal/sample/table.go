@@ -106,14 +106,18 @@ func (c Change) images() []byte {
 
 // Record returns the change as an element of a Lambda event.
 func (c Change) Record() []byte {
-	return fmt.Appendf(nil, `{"eventID":"%s","eventName":"%s","eventVersion":"1.1","eventSource":"aws:dynamodb","awsRegion":"us-east-1",`+
-		`"dynamodb":{"ApproximateCreationDateTime":%d,%s,"SequenceNumber":"%s","SizeBytes":%d,"StreamViewType":"NEW_AND_OLD_IMAGES"},"eventSourceARN":"%s"}`,
+	return fmt.Appendf(nil, `{"eventID":"%s","eventName":"%s","eventVersion":"1.1",`+
+		`"eventSource":"aws:dynamodb","awsRegion":"us-east-1",`+
+		`"dynamodb":{"ApproximateCreationDateTime":%d,%s,"SequenceNumber":"%s","SizeBytes":%d,`+
+		`"StreamViewType":"NEW_AND_OLD_IMAGES"},"eventSourceARN":"%s"}`,
 		c.ID, c.name(), c.Time.Unix(), c.images(), c.Seq, len(c.Item)+len(c.Old),
 		strings.Replace(StreamARN, "orders", cmp.Or(c.Table, "orders"), 1))
 }
 
 // KinesisPayload returns the change as DynamoDB writes it to Kinesis.
 func (c Change) KinesisPayload() []byte {
-	return fmt.Appendf(nil, `{"eventID":"%s","eventName":"%s","userIdentity":null,"recordFormat":"application/json","tableName":"orders",`+
-		`"dynamodb":{"ApproximateCreationDateTime":%d,%s},"eventSource":"aws:dynamodb"}`, c.ID, c.name(), c.Time.UnixMilli(), c.images())
+	return fmt.Appendf(nil, `{"eventID":"%s","eventName":"%s","userIdentity":null,`+
+		`"recordFormat":"application/json","tableName":"orders",`+
+		`"dynamodb":{"ApproximateCreationDateTime":%d,%s},"eventSource":"aws:dynamodb"}`,
+		c.ID, c.name(), c.Time.UnixMilli(), c.images())
 }

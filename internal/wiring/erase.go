@@ -81,7 +81,9 @@ type EraseDescription struct {
 	Dropped []string `json:"dropped,omitempty"`
 	// Unkeyed says that steps take from a table's changes what tells one item from another.
 	Unkeyed bool `json:"unkeyed,omitempty"`
+	// Splunk and Lookups say that the pipeline has those, which an erasure does not reach.
 	Splunk  bool `json:"splunk,omitempty"`
+	Lookups bool `json:"lookups,omitempty"`
 }
 
 // MostErasedItems keeps an erasure's items, and their newest changes, within a call's payload.

@@ -34,4 +34,8 @@ func TestCloudWatchLogsBecomeATableAndTheirErrorsGoToSplunk(t *testing.T) {
 	require.Len(t, eventsIn(t, out), 2)
 	assert.Contains(t, eventsIn(t, out)[1], `"plan":"gold"`)
 	assert.NotContains(t, strings.Join(Delivered(t, out), ""), "192.0.2.")
+
+	receipt := CLI(t, "erase", "--local", out, "--yes", "ip=192.0.2.8").Must()
+	assert.Regexp(t, `lake +1 line in 1 object`, receipt)
+	assert.Contains(t, receipt, "The files of the lookups")
 }

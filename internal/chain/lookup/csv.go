@@ -101,7 +101,8 @@ func (s *sheet) add(cells []string, line int) error {
 	case repeated:
 		return fmt.Errorf("has the key %q at lines %d and %d; keep one of them", key, earlier.line, line)
 	case len(values) > len(s.columns):
-		return fmt.Errorf("has more values than columns at line %d; put a value that holds the separator in quotes", line)
+		return fmt.Errorf("has more values than columns at line %d; "+
+			"put a value that holds the separator in quotes", line)
 	}
 	start := len(s.json)
 	s.json = append(s.json, '{')

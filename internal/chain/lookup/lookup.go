@@ -95,7 +95,8 @@ func CheckTogether(tables []Table) error {
 	}
 	switch {
 	case files > limits.LookupFiles:
-		return fmt.Errorf("the files together are larger than the limit of %d MiB; %s", limits.LookupFiles>>20, joinInstead)
+		return fmt.Errorf("the files together are larger than the limit of %d MiB; %s",
+			limits.LookupFiles>>20, joinInstead)
 	case memory > limits.LookupMemory:
 		return fmt.Errorf("the files' rows together take more than the limit of %d MiB of memory; %s",
 			limits.LookupMemory>>20, joinInstead)

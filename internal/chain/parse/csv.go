@@ -35,7 +35,8 @@ func newCSV(s Spec) (format, error) {
 	c.reader = csv.NewReader(c.buffered)
 	c.reader.FieldsPerRecord = -1
 	c.reader.ReuseRecord = true
-	return format{parse: c.parse, isHeader: c.isHeader, fields: s.Names, times: writtenTimes}, checkNames("names", s.Names)
+	f := format{parse: c.parse, isHeader: c.isHeader, fields: s.Names, times: writtenTimes}
+	return f, checkNames("names", s.Names)
 }
 
 var errCSVQuotes = errors.New("a quote is not closed, or stands inside a value that is not in quotes")

@@ -14,7 +14,7 @@ import (
 
 func (h *handler) describe(e erasure.Erasure) *wiring.EraseDescription {
 	e.Time = time.Now().UTC()
-	d := &wiring.EraseDescription{Erasure: e, Splunk: h.chain.Splunk != nil}
+	d := &wiring.EraseDescription{Erasure: e, Splunk: h.chain.Splunk != nil, Lookups: len(h.chain.Lookups()) > 0}
 	if !h.chain.ToLake() {
 		return d
 	}
