@@ -145,7 +145,7 @@ var suites = []suite{
 			`{"type":"h2",` + moment + `,"elb":"lb","client_ip":"2001:db8::1","client_port":9,"request_processing_time":-1,` +
 				`"target_processing_time":-1,"response_processing_time":-1,"elb_status_code":503,"received_bytes":0,"sent_bytes":0,"request":"- - - "}`},
 		{balanced[:len(balanced)-1], "quote is not closed"},
-		{balanced[:strings.Index(balanced, " ECDHE")], "ends before ssl_cipher"},
+		{strings.Split(balanced, " ECDHE")[0], "ends before ssl_cipher"},
 		{strings.TrimPrefix(balanced, "https "), "a time is not"},
 	}},
 	{"cloudfront", Spec{}, []example{
