@@ -127,12 +127,13 @@ func (r receipt) outside() (list []string) {
 			"Athena's query results, which expire after 7 days in a bucket that tailrace made, and QuickSight's SPICE.",
 			"Files that a table's writer was in the middle of, which no table reads and upkeep deletes.")
 	}
-	if slices.ContainsFunc(r.inputs, func(input wiring.Input) bool { return input.OwnName() != "" }) {
+	switch {
+	case slices.ContainsFunc(r.inputs, func(input wiring.Input) bool { return input.OwnName() != "" }):
 		list = append(list,
 			"The table's stream for 24 hours, its point-in-time recovery for up to 35 days, and its backups.")
-	} else if len(r.inputs) > 0 {
+	case len(r.inputs) > 0:
 		list = append(list, "The Kinesis stream, and any log group that feeds it, for as long as they keep records.")
-	} else {
+	default:
 		list = append(list, "Any log group that feeds the pipeline, for as long as it keeps events.")
 	}
 	return append(list,
