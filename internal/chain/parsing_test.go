@@ -138,3 +138,10 @@ func TestSplunkGetsTheParsedTime(t *testing.T) {
 		assert.Equal(t, []string{c.want}, fieldOf(run(t, c.config+splunk+"}}", c.raw).events, "time"), c.config)
 	}
 }
+
+// The bytes of "80" pass zlib's checksum, and one bad byte makes the record no text.
+func TestABadByteAfterAnAddressIsNotTakenForZlib(t *testing.T) {
+	out := run(t, directText+"parse: [{format: dissect, pattern: '%{ip} %{path}'}]", put("80.0.0.1 /a\n80.0.0.1 /\xff\n"))
+	assert.Len(t, out.lines, 1)
+	assert.Len(t, out.refused, 1)
+}

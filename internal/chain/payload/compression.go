@@ -27,8 +27,8 @@ func compressionOf(data []byte) string {
 	if len(data) < 2 || data[0] == '{' {
 		return ""
 	}
-	// zlib's header is a method and a checksum, which text such as "x^2" has too.
-	if data[0]&0x8f == 8 && (int(data[0])<<8|int(data[1]))%31 == 0 && !utf8.Valid(data) {
+	// zlib's header is a method, a checksum and no dictionary, which text such as "x^2" has too.
+	if data[0]&0x8f == 8 && data[1]&0x20 == 0 && (int(data[0])<<8|int(data[1]))%31 == 0 && !utf8.Valid(data) {
 		return "zlib"
 	}
 	for i := range compressions {
