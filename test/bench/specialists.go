@@ -20,6 +20,7 @@ import (
 	"time"
 
 	"github.com/tailrace-dev/tailrace/constructs/config"
+	"github.com/tailrace-dev/tailrace/internal/limits"
 	"github.com/tailrace-dev/tailrace/internal/local/lambda"
 	"github.com/tailrace-dev/tailrace/internal/wiring"
 	"github.com/tailrace-dev/tailrace/test/bench/logs"
@@ -54,9 +55,9 @@ func (s *services) printSpecialists(ctx context.Context, dir string, wanted *reg
 			return fmt.Errorf("%w; docs/performance-logs.md says how to install it", err)
 		}
 	}
-	fmt.Println("| CPU ms | `preview` | `transform` | DuckDB | liblognorm | jq | jaq | Mark | " +
-		"`preview` against the fastest | `transform` against the fastest |")
-	fmt.Println("|---|--:|--:|--:|--:|--:|--:|--:|--:|--:|")
+	fmt.Println("| CPU ms | `preview` | Packed | Single | DuckDB | liblognorm | jq | jaq | Mark | " +
+		"`preview` against the fastest | Packed | Single |")
+	fmt.Println("|---" + strings.Repeat("|--:", 11) + "|")
 	for _, row := range logs.Rows() {
 		if !wanted.MatchString(row.Name) {
 			continue
@@ -94,9 +95,13 @@ func (s *services) raceSpecialists(ctx context.Context, dir string, row logs.Row
 		return err
 	}
 	defer in.Stop()
-	function, err := s.enterFunction(in, input, ours)
-	if err != nil {
-		return fmt.Errorf("transform: %w", err)
+	ourselves := []*entrant{preview}
+	for _, records := range [][][]byte{packLines(input), slices.Collect(bytes.Lines(input))} {
+		function, err := s.enterFunction(in, records, ours)
+		if err != nil {
+			return fmt.Errorf("transform: %w", err)
+		}
+		ourselves = append(ourselves, function)
 	}
 	peers := map[logs.Peer]*entrant{}
 	for peer, program := range row.Peers {
@@ -106,7 +111,7 @@ func (s *services) raceSpecialists(ctx context.Context, dir string, row logs.Row
 		}
 	}
 
-	running := []*entrant{preview, function}
+	running := slices.Clone(ourselves)
 	for _, peer := range peers {
 		if !isFarBehind(peer.cpu(), fastest(peers)) {
 			running = append(running, peer)
@@ -121,7 +126,7 @@ func (s *services) raceSpecialists(ctx context.Context, dir string, row logs.Row
 			e.times = append(e.times, taken)
 		}
 	}
-	printRace(row, preview, function, peers)
+	printRace(row, ourselves, peers)
 	return nil
 }
 
@@ -143,7 +148,7 @@ func fastest(peers map[logs.Peer]*entrant) time.Duration {
 	return slices.Min(times)
 }
 
-func printRace(row logs.Row, preview, function *entrant, peers map[logs.Peer]*entrant) {
+func printRace(row logs.Row, ourselves []*entrant, peers map[logs.Peer]*entrant) {
 	milliseconds := func(e *entrant) string {
 		if e == nil {
 			return ""
@@ -157,11 +162,17 @@ func printRace(row logs.Row, preview, function *entrant, peers map[logs.Peer]*en
 		}
 		return fmt.Sprintf("%.2fx", ratio)
 	}
-	columns := []string{row.Name, milliseconds(preview), milliseconds(function)}
+	columns := []string{row.Name}
+	for _, e := range ourselves {
+		columns = append(columns, milliseconds(e))
+	}
 	for _, peer := range logs.Peers {
 		columns = append(columns, milliseconds(peers[peer]))
 	}
-	columns = append(columns, fmt.Sprintf("%gx", row.Mark), against(preview), against(function))
+	columns = append(columns, fmt.Sprintf("%gx", row.Mark))
+	for _, e := range ourselves {
+		columns = append(columns, against(e))
+	}
 	fmt.Println("|", strings.Join(columns, " | "), "|")
 }
 
@@ -217,9 +228,20 @@ func (s *services) startTransform(ctx context.Context, dir, folder string) (*lam
 	return s.start(ctx, dir, "tailrace", logsJob)
 }
 
-// enterFunction times a warm function on the whole input, of which each line is a record.
-func (s *services) enterFunction(in *lambda.Instance, input []byte, check func([]byte) error) (*entrant, error) {
-	events := transformEvents(logsJob, slices.Collect(bytes.Lines(input)))
+// packLines returns the input as the records of a producer that minds Firehose's bill, which is rounded up for each.
+func packLines(input []byte) (records [][]byte) {
+	const size = 10 * limits.FirehoseBillingUnit
+	for len(input) > 0 {
+		end := bytes.LastIndexByte(input[:min(len(input), size)], '\n') + 1
+		records = append(records, input[:end])
+		input = input[end:]
+	}
+	return records
+}
+
+// enterFunction times a warm function on all the records.
+func (s *services) enterFunction(in *lambda.Instance, records [][]byte, check func([]byte) error) (*entrant, error) {
+	events := transformEvents(logsJob, records)
 	var made output
 	again := func() (time.Duration, error) {
 		before, err := in.CPUTime()
