@@ -45,7 +45,7 @@ func (c *previewCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	out := &printer{Writer: bufio.NewWriterSize(os.Stdout, 128<<10), terminal: isTerminal(os.Stdout)}
+	out := &printer{Writer: bufio.NewWriterSize(os.Stdout, 128<<10), chain: steps, terminal: isTerminal(os.Stdout)}
 	out.events = c.Splunk || !settings.Chain().ToLake()
 	if isTerminal(os.Stderr) {
 		out.reasons = map[string]int{}
@@ -58,9 +58,9 @@ func (c *previewCommand) Run(ctx context.Context) error {
 		notef(localKeyNote)
 	}
 	for out.item = range items {
-		out.records++
+		out.records += 1 + out.item.Joined
 		if out.item.Err != nil {
-			out.refuse(out.item.Err.Error())
+			out.refuse(out.item.Place(), out.item.Err.Error())
 		} else {
 			steps.Run(out.item.Record, record.Finished, out)
 		}
@@ -93,6 +93,7 @@ func (c *previewCommand) items(
 	if err != nil {
 		return nil, err
 	}
+	reader.JoinLines = true
 	reader.Stdin = flushBeforeRead{os.Stdin, out.Writer}
 	if len(c.Files) == 0 {
 		c.Files = []string{input.Stdin}

@@ -25,6 +25,7 @@ func (f flushBeforeRead) Read(p []byte) (int, error) {
 // printer is a chain.Output. Its write errors stay in the buffer until the last flush.
 type printer struct {
 	*bufio.Writer
+	chain    *chain.Chain
 	terminal bool
 	// events says which destination's output to print.
 	events                  bool
@@ -61,9 +62,11 @@ func (p *printer) print(line []byte) {
 	_, _ = p.Write(line)
 }
 
-func (p *printer) Refuse(refusal chain.Refusal) { p.refuse(refusal.Reason()) }
+func (p *printer) Refuse(refusal chain.Refusal) {
+	p.refuse(p.item.PlaceOf(p.chain.Part()), refusal.Reason())
+}
 
-func (p *printer) refuse(reason string) {
+func (p *printer) refuse(place, reason string) {
 	const mostRepeats, mostReasons = 5, 1000
 	p.refused++
 	if p.reasons[reason] == mostRepeats {
@@ -74,5 +77,5 @@ func (p *printer) refuse(reason string) {
 		p.reasons[reason]++
 	}
 	_ = p.Flush()
-	notef("%s: %s", p.item.Place(), oneLine(reason))
+	notef("%s: %s", place, oneLine(reason))
 }

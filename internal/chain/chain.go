@@ -69,7 +69,9 @@ type Chain struct {
 	audit     *redact.Audit
 
 	// made counts the bytes that the present record has become.
-	made     int
+	made int
+	// current is the part of a payload that is on its way.
+	current  *payload.Part
 	label    []byte
 	change   dynamo.Change
 	unpacker payload.Unpacker
@@ -125,6 +127,7 @@ func (c *Chain) Run(r record.Record, until record.State, out Output) {
 	r.Origin.Listed = r.Origin.Listed || c.plan.Listed && r.Origin.Name != ""
 	defer c.guard(&r, out)
 	c.made = 0
+	c.current = nil
 	switch r.State {
 	case record.Raw:
 		run{c, until, out}.decode(&r)
@@ -133,6 +136,14 @@ func (c *Chain) Run(r record.Record, until record.State, out Output) {
 	default:
 		out.Refuse(Refusal{r, decoding, fmt.Errorf("unknown state %q", r.State)})
 	}
+}
+
+// Part returns the bytes of the payload's part that a run is handing out or refusing, or nil.
+func (c *Chain) Part() []byte {
+	if c.current == nil {
+		return nil
+	}
+	return c.current.Data()
 }
 
 // guard keeps a bug that one record meets from blocking its shard.

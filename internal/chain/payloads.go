@@ -24,6 +24,7 @@ func (r run) payload(data []byte, origin *record.Origin) {
 	}
 	for i := range parts {
 		part := &parts[i]
+		r.current = part
 		origin := origin
 		if origin.ID != "" && (part.Child >= 0 || part.Index >= 0) {
 			own := indexed(*origin, part)

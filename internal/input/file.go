@@ -29,6 +29,8 @@ type file struct {
 	// openLists counts the lists that are being read, one element at a time.
 	openLists int
 	export    *record.Origin
+	// joinFrom is the first line at which it is worth trying to join lines again.
+	joinFrom int
 }
 
 func (f *file) emit(line int, r record.Record, err error) {
@@ -70,6 +72,9 @@ func (f *file) readDocuments() {
 	for !f.finished {
 		if _, more := f.peek(); !more {
 			return
+		}
+		if !f.afterFault && f.sendJoined(f.areOwnDocuments) {
+			continue
 		}
 		f.piece = rawjson.Broken{}
 		f.openLists = 0

@@ -3,6 +3,7 @@
 package input
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -28,6 +29,8 @@ type Item struct {
 	record.Record
 	File string
 	Line int
+	// Joined counts the further lines that the record holds. See [Reader.JoinLines].
+	Joined int
 	// Err says why there is no record here. Reading goes on where it can.
 	Err error
 }
@@ -40,10 +43,25 @@ func (i *Item) Place() string {
 	return fmt.Sprintf("%s:%d", i.File, i.Line)
 }
 
+// PlaceOf is [Item.Place] for a slice of the item's data, which may start one of its later lines.
+func (i *Item) PlaceOf(part []byte) string {
+	at := *i
+	for line := range bytes.Lines(i.Data) {
+		if len(part) > 0 && &line[0] == &part[0] {
+			return at.Place()
+		}
+		at.Line++
+	}
+	return i.Place()
+}
+
 // Reader turns files into records for one pipeline.
 type Reader struct {
 	// Stdin is what the name - reads.
 	Stdin io.Reader
+	// JoinLines lets one record hold many lines of a large file, where the chain would take each alone anyway.
+	// That is quicker, and gives the same lines.
+	JoinLines bool
 	// Whole has each export that has been read from its folder, to its end.
 	Whole []Export
 

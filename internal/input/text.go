@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"io"
 
+	"github.com/tailrace-dev/tailrace/internal/chain/payload"
 	"github.com/tailrace-dev/tailrace/internal/limits"
 	"github.com/tailrace-dev/tailrace/internal/rawjson"
 	"github.com/tailrace-dev/tailrace/internal/record"
@@ -30,6 +31,9 @@ func (f *file) readBytes(stream io.Reader) {
 
 func (f *file) readLines() {
 	for !f.finished {
+		if f.plan.Payload == payload.Line && f.sendJoined(nil) {
+			continue
+		}
 		line, err := f.restOfLine()
 		switch {
 		case err != nil:

@@ -39,3 +39,28 @@ func TestCloudWatchLogsBecomeATableAndTheirErrorsGoToSplunk(t *testing.T) {
 	assert.Regexp(t, `lake +1 line in 1 object`, receipt)
 	assert.Contains(t, receipt, "The files of the lookups")
 }
+
+// preview takes many lines at once, which must not show.
+func TestPreviewFindsWhatIsNoPlainDocumentInALongFile(t *testing.T) {
+	t.Parallel()
+	config := Temp(t, "pipeline.yaml", "source: {direct: {}}\nsteps: [set: {n: .n | tonumber}]")
+	const one = "{\"n\":1}\n"
+	good := strings.Repeat(one, 30_000)
+	saved := `{"records":[{"recordId":"1","data":"eyJuIjoyfQ=="}]}`
+	file := Temp(t, "app.json", good+saved+"\n"+good+`{"n":"x"}`+"\n{n:1}\n"+good+"{\n\"n\": 3\n}\n"+good)
+	result := CLI(t, "preview", "-c", config, file).Try()
+	assert.True(t, result.Stdout == good+"{\"n\":2}\n"+good+good+"{\"n\":3}\n"+good, "the lines differ")
+	assert.Regexp(t, `^\S+:60002: steps.*\n\S+:60003: .*not valid JSON.*\n$`, result.Stderr)
+}
+
+func TestPreviewNamesTheLineOfEachRefusalInALongLog(t *testing.T) {
+	t.Parallel()
+	config := Temp(t, "pipeline.yaml",
+		"source: {direct: {payload: text}}\nparse: [format: logfmt]\nsteps: [set: {n: .n | tonumber}]")
+	good := strings.Repeat("n=1\r\n\n", 30_000)
+	batch := `{"messageType":"CONTROL_MESSAGE","owner":"","logGroup":"","logStream":"","logEvents":[]}`
+	file := Temp(t, "app.log", good+"plain\nn=x\nn=\xff\n"+good+batch+"\n\uFEFFn=2\nlast")
+	result := CLI(t, "preview", "-c", config, file).Try()
+	assert.Equal(t, strings.Repeat("{\"n\":1}\n", 60_000)+"{\"n\":2}\n", result.Stdout)
+	assert.Regexp(t, `^\S+:60001: parse.*\n\S+:60002: steps.*\n\S+:60003: decode.*\n\S+:120006: parse.*\n$`, result.Stderr)
+}

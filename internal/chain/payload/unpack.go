@@ -106,33 +106,6 @@ func (u *Unpacker) open(part *Part, original []byte) error {
 	return u.add(part)
 }
 
-// addLines adds a part for each line that is not blank.
-func (u *Unpacker) addLines(part *Part, data []byte) error {
-	first := len(u.parts)
-	for line := range bytes.Lines(bytes.TrimPrefix(data, []byte("\uFEFF"))) {
-		if len(rawjson.TrimSpace(line)) == 0 {
-			continue
-		}
-		part.document.Data = TrimLineEnd(line)
-		part.Index = int32(len(u.parts) - first)
-		if err := u.add(part); err != nil {
-			return err
-		}
-	}
-	if len(u.parts) == first+1 {
-		u.parts[first].Index = -1
-	}
-	return nil
-}
-
-// TrimLineEnd returns text without one trailing line end.
-func TrimLineEnd(text []byte) []byte {
-	if text, ended := bytes.CutSuffix(text, []byte("\n")); ended {
-		return bytes.TrimSuffix(text, []byte("\r"))
-	}
-	return text
-}
-
 func holdsBatch(data []byte) bool {
 	for document, err := range rawjson.Documents(data) {
 		if _, ok := asLogBatch(document.Data); ok && (err == nil || isWhole(document.Data)) {
@@ -237,6 +210,9 @@ func (u *Unpacker) Value(part *Part) ([]byte, error) {
 	u.value = rawjson.AppendString(u.value[:0], TrimLineEnd(data))
 	return u.value, nil
 }
+
+// Data returns the part's bytes where they lie: in its record, unless that was compressed.
+func (p *Part) Data() []byte { return p.document.Data }
 
 // Original returns what to store if the part is refused. For a log event that is its value.
 func (p *Part) Original() []byte {
