@@ -47,11 +47,16 @@ func (c Chain) CheckLogEvents() (p Problems) {
 			"add field: message, and leave out payload: text")
 		return p
 	}
+	// Other producers may share the source, but whoever parses the message means its fields.
+	if !c.parsesField("message") {
+		return p
+	}
 	check := func(list string, paths []Path) {
 		for i, path := range paths {
 			first := line.Path(path).Parse()[0]
 			isFirst := func(field string) bool { return strings.EqualFold(field, first.Text) }
-			if !first.Literal && !slices.ContainsFunc(logEventFields, isFirst) {
+			inMessageToo := slices.Contains(paths, "message."+path)
+			if !first.Literal && !inMessageToo && !slices.ContainsFunc(logEventFields, isFirst) {
 				p.Addf(indexed(list, i), `a log event has no %q; write message.%s. `+
 					`For a field of another producer's records, write \%[2]s`, first.Text, path)
 			}

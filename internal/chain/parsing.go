@@ -61,26 +61,13 @@ func (r run) parseChange(change *line.Change) error {
 // written for what they make, and would pass over the text.
 func (r run) parseAgain(stored record.Record) (text []byte, err error) {
 	text = stored.Data
-	arrival, _ := r.plan.Shape.EventTime(text, nil)
-	parser := r.parserAt(max(arrival, stored.Origin.Time))
-	done := stored.Hashed.ParsedFields()
-	key := rawjson.Get(text, line.Key)
-	if r.plan.Shape != line.Changes {
-		key = nil
+	ownTime, _ := r.plan.Shape.EventTime(text, nil)
+	r.parserAt(max(ownTime, stored.Origin.Time))
+	var key []byte
+	if r.plan.Shape == line.Changes {
+		key = rawjson.Get(text, line.Key)
 	}
-	parseValue := func(value []byte) (_ []byte, err error) {
-		switch {
-		case r.plan.Payload != payload.Line || slices.Contains(done, ""):
-		case rawjson.IsString(value):
-			value, err = parser.Line(rawjson.Text(value))
-		case rawjson.Get(value, "logGroup") != nil:
-			err = parser.CheckLogEvent()
-		}
-		if err != nil {
-			return nil, err
-		}
-		return parser.Fields(value, key, done)
-	}
+	parseValue := func(value []byte) ([]byte, error) { return r.parseRest(value, key, stored.Hashed.ParsedFields()) }
 	if r.plan.Shape == line.Plain {
 		if wrapsValue(text) && r.plan.Payload == payload.Line {
 			text = rawjson.Get(text, line.Value)
@@ -94,4 +81,19 @@ func (r run) parseAgain(stored record.Record) (text []byte, err error) {
 		}
 	}
 	return text, err
+}
+
+// parseRest returns a stored item or payload under the rules whose fields are not among those done.
+func (r run) parseRest(value, key []byte, done []string) (_ []byte, err error) {
+	switch {
+	case r.plan.Payload != payload.Line || slices.Contains(done, ""):
+	case rawjson.IsString(value):
+		value, err = r.parser.Line(rawjson.Text(value))
+	case rawjson.Get(value, "logGroup") != nil:
+		err = r.parser.CheckLogEvent()
+	}
+	if err != nil {
+		return nil, err
+	}
+	return r.parser.Fields(value, key, done)
 }
