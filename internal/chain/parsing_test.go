@@ -133,6 +133,7 @@ func TestSplunkGetsTheParsedTime(t *testing.T) {
 		{kinesis + "parse: [{field: message, format: vpcflow}]\n", parsed, onKinesis(logEvents(flow))},
 		{direct + "parse: [{field: message, format: logfmt}]\n", parsed, put(logEvents("time=2026-12-30T01:00:00+01:00"))},
 		{direct + "parse: [{field: message, format: logfmt}]\n", "1.000000", put(logEvents("time=noon"))},
+		{directText + "parse: [format: logfmt]\n", "1798761600.000000", put("time=1969-12-31T00:00:00Z")},
 		{kinesisText + "parse: [format: logfmt]\n", "1798761600.000000", onKinesis("time=5")},
 	} {
 		assert.Equal(t, []string{c.want}, fieldOf(run(t, c.config+splunk+"}}", c.raw).events, "time"), c.config)

@@ -17,7 +17,7 @@ type TimeField struct {
 
 // EventTime returns when the event of a line happened, if the line says so: in the first of the parsed
 // fields that holds a time, as a CloudWatch log event's timestamp, or in its own time. Splunk and the
-// tables both go by it.
+// tables both go by it. A written date may be from before 1970.
 func (s Shape) EventTime(text []byte, parsed []TimeField) (record.Time, bool) {
 	for _, field := range parsed {
 		if t, ok := field.read(text); ok {
@@ -48,9 +48,6 @@ func (f TimeField) read(text []byte) (record.Time, bool) {
 		return t, err == nil
 	}
 	var moment time.Time
-	if moment.UnmarshalText(rawjson.Text(value)) != nil {
-		return 0, false
-	}
-	t, err := record.TimeWithin(moment)
-	return t, err == nil
+	err := moment.UnmarshalText(rawjson.Text(value))
+	return record.TimeOf(moment), err == nil
 }

@@ -78,7 +78,7 @@ func New(spec Spec, shape line.Shape) (*Enveloper, error) {
 
 // TimeOf returns the time of the event in a line that no step has touched, or else its arrival.
 func (e *Enveloper) TimeOf(text []byte, arrival record.Time) record.Time {
-	if t, ok := e.shape.EventTime(text, e.parsedTimes); ok {
+	if t, ok := e.shape.EventTime(text, e.parsedTimes); ok && t >= 0 {
 		return t
 	}
 	return arrival
