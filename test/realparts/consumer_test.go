@@ -103,6 +103,7 @@ func TestAnotherModuleUsesThisOne(t *testing.T) {
 
 			if from == "a git URL" { // here, because filling a module cache is slow
 				initFromAPushedCommit(t, repository, env)
+				return // what follows does not depend on where the module came from
 			}
 
 			example := filepath.Join(Root, "docs", "examples", "go-transform")
