@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/tailrace-dev/tailrace/constructs/internal/rule"
 	"github.com/tailrace-dev/tailrace/internal/line"
@@ -54,9 +53,8 @@ func (c Chain) CheckLogEvents() (p Problems) {
 	check := func(list string, paths []Path) {
 		for i, path := range paths {
 			first := line.Path(path).Parse()[0]
-			isFirst := func(field string) bool { return strings.EqualFold(field, first.Text) }
 			inMessageToo := slices.Contains(paths, "message."+path)
-			if !first.Literal && !inMessageToo && !slices.ContainsFunc(logEventFields, isFirst) {
+			if !first.Literal && !inMessageToo && !isAmong(first, logEventFields) {
 				p.Addf(indexed(list, i), `a log event has no %q; write message.%s. `+
 					`For a field of another producer's records, write \%[2]s`, first.Text, path)
 			}

@@ -122,7 +122,7 @@ func (c Chain) steppedTimes() []line.TimeField {
 	if !steps.EffectsOf(all).Reshapes {
 		return times
 	}
-	for _, field := range c.parsedTimes() {
+	for _, field := range slices.Clone(times) {
 		field.Path = field.Path[len(field.Path)-1:]
 		times = append(times, field)
 	}

@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tailrace-dev/tailrace/internal/chain/parse"
 	"github.com/tailrace-dev/tailrace/internal/line"
 )
 
@@ -54,13 +53,14 @@ func (r route) checkParsedName(p *Problems, at string, path Path) {
 		if spec.Field != "" {
 			rest, within = cutParent(rest, spec.Field)
 		}
+		written := spec.Fields()
 		switch {
 		case !within:
-			r.checkNotMeantInside(p, at, path, spec)
-		case spec.Keep || spec.Fields() == nil: // the text chooses its names, or may hold JSON
+			r.checkNotMeantInside(p, at, path, spec.Field, written)
+		case spec.Keep || written == nil: // the text chooses its names, or may hold JSON
 			return
 		default:
-			fields, inside = spec.Fields(), rest
+			fields, inside = written, rest
 		}
 	}
 	isNamed := func(field string) bool { return inside.Overlaps(line.Path(field)) }
@@ -69,18 +69,22 @@ func (r route) checkParsedName(p *Problems, at string, path Path) {
 	}
 }
 
-// checkNotMeantInside refuses a path that names one of a rule's fields as if that were at the top.
-func (r route) checkNotMeantInside(p *Problems, at string, path Path, spec parse.Spec) {
+// checkNotMeantInside refuses a path that names one of the fields parsed in parent as if that were at the top.
+func (r route) checkNotMeantInside(p *Problems, at string, path Path, parent line.Path, fields []string) {
 	first := line.Path(path).Parse()[0]
-	meant := spec.Field + "." + line.Path(path)
+	meant := parent + "." + line.Path(path)
 	hidden := linePaths(slices.Concat(r.Redact.Drop, r.Redact.Hash))
-	isFirst := func(field string) bool { return strings.EqualFold(field, first.Text) }
-	if first.Literal || !slices.ContainsFunc(spec.Fields(), isFirst) || slices.ContainsFunc(hidden, meant.Overlaps) ||
-		spec.Field.Overlaps(line.Path(path)) {
+	if first.Literal || !isAmong(first, fields) || slices.ContainsFunc(hidden, meant.Overlaps) ||
+		parent.Overlaps(line.Path(path)) {
 		return
 	}
 	p.Addf(at, `%q is parsed inside %s; write %s. For a field that is really outside it, write \%s`,
-		path, spec.Field, meant, path)
+		path, parent, meant, path)
+}
+
+// isAmong reports whether a name is one of the fields, in any letter case.
+func isAmong(name line.Name, fields []string) bool {
+	return slices.ContainsFunc(fields, func(field string) bool { return strings.EqualFold(field, name.Text) })
 }
 
 // cutParent returns the rest of a path that leads into parent.

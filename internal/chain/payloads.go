@@ -1,6 +1,8 @@
 package chain
 
 import (
+	"errors"
+
 	"github.com/tailrace-dev/tailrace/internal/chain/parse"
 	"github.com/tailrace-dev/tailrace/internal/chain/payload"
 	"github.com/tailrace-dev/tailrace/internal/chain/redact"
@@ -77,7 +79,7 @@ func (r run) emitValue(kind payload.Kind, value []byte, origin *record.Origin) (
 	if r.parser != nil {
 		value, err = r.parseValue(kind, value, origin.Time)
 	}
-	if err == parse.ErrHeader { //nolint:errorlint // it is never wrapped, and every line comes this way
+	if errors.Is(err, parse.ErrHeader) {
 		r.Filtered++
 		return nil
 	}

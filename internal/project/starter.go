@@ -83,7 +83,8 @@ func tableSettings(t describe.Table) (lines []string) {
 // setting is one line of YAML, whatever the value holds.
 func setting(name, value string) string {
 	text, _ := yaml.Marshal(value)
-	if text = bytes.TrimSuffix(text, []byte("\n")); bytes.Contains(text, []byte("\n")) {
+	text = bytes.TrimSuffix(text, []byte("\n"))
+	if bytes.Contains(text, []byte("\n")) {
 		text, _ = json.Marshal(value)
 	}
 	return fmt.Sprintf("%s: %s", name, text)

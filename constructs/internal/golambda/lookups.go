@@ -19,8 +19,11 @@ func stageLookups(dir string, settings wiring.Settings) (config.Chain, error) {
 	copies := map[string]string{}
 	chain := settings.Chain.WithLookupFiles(dir, func(l config.Lookup) string {
 		path := l.Path()
+		if !settings.RunsSteps() {
+			return filepath.Base(path)
+		}
 		// A file that is missing or too large fails the chain's check, which says why.
-		if _, err := lookup.Open(path); err != nil || !settings.RunsSteps() {
+		if _, err := lookup.Open(path); err != nil {
 			return filepath.Base(path)
 		}
 		if copies[path] == "" {

@@ -126,7 +126,8 @@ func (o *object) rest(text []byte) {
 	if bytes.IndexByte(text, '\n') >= 0 {
 		o.fail(errTwoLines)
 	}
-	if text = bytes.Trim(text, " "); len(text) > 0 {
+	text = bytes.Trim(text, " ")
+	if len(text) > 0 {
 		o.textOrDash(`,"rest":`, text)
 	}
 }

@@ -55,7 +55,8 @@ func (l *lambda) platform(o *object, kind, text []byte) {
 		text = bytes.Replace(text, []byte(" Version: "), []byte("\tVersion: "), 1)
 	}
 	for part := range bytes.FieldsFuncSeq(text, func(r rune) bool { return r == '\t' || r == '\n' }) {
-		if part = bytes.TrimSpace(part); len(part) == 0 {
+		part = bytes.TrimSpace(part)
+		if len(part) == 0 {
 			continue
 		}
 		written, value, paired := bytes.Cut(part, []byte(": "))

@@ -112,7 +112,8 @@ func appendNumber(dst, text []byte) (_ []byte, ok bool) {
 	if len(whole) > 0 && string(rest) == "." {
 		rest = nil
 	}
-	if whole = bytes.TrimLeft(whole, "0"); len(whole) == 0 {
+	whole = bytes.TrimLeft(whole, "0")
+	if len(whole) == 0 {
 		dst = append(dst, '0')
 	}
 	dst = append(append(dst, whole...), rest...)
