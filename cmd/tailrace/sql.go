@@ -32,12 +32,13 @@ func (c *sqlCommand) Run() error {
 		location := "s3://" + cmp.Or(lake.Bucket, "LAKE-BUCKET") + "/" + lake.Prefix + wiring.LakeData
 		partitionBy := cmp.Or(settings.Athena, &config.Athena{}).PartitionBy
 		layout := settings.Chain().Layout(columns, settings.Entities, partitionBy)
+		layout = settings.Chain().WithUnnests(layout, settings.Unnest)
 		fmt.Printf("-- Athena\n\n%s\n", sql.AthenaScript(location, layout, sql.AthenaViews(layout, columns)))
 	}
 	if wanted(config.OnPostgres, settings.Postgres != nil) {
 		schema := settings.PostgresSchema()
 		fmt.Printf("-- PostgreSQL\n\n%s",
-			sql.NewPostgres(schema, settings.Chain(), columns, settings.Entities).Script())
+			sql.NewPostgres(schema, settings.Chain(), columns, settings.Entities, settings.Unnest).Script())
 	}
 	return nil
 }

@@ -27,6 +27,7 @@ func (c *Config) Check() spec.Problems {
 	columns := chain.AllColumns(c.Columns)
 	p = append(p, chain.CheckColumns(columns)...)
 	p = append(p, chain.CheckEntities(c.Entities, columns)...)
+	p = append(p, chain.CheckUnnests(chain.Layout(columns, c.Entities, nil), c.Unnest)...)
 	if c.Athena != nil {
 		p = append(p, chain.CheckPartitions(c.Athena.PartitionBy, columns)...)
 	}

@@ -31,10 +31,12 @@ type Config struct {
 	// Destination is where lines go. Default: a new S3 bucket.
 	Destination Destination `yaml:"destination"`
 
-	// Columns adds typed columns to the views in Athena and PostgreSQL.
+	// Columns names typed columns, where the inferred ones will not do.
 	Columns []Column `yaml:"columns"`
-	// Entities gives kinds of item their own tables in Athena and views in PostgreSQL.
+	// Entities gives kinds of item their own tables in Athena and PostgreSQL.
 	Entities Entities `yaml:"entities"`
+	// Unnest gives lists their own tables, with one row for each element.
+	Unnest Unnests `yaml:"unnest"`
 	// Athena keeps the lake as typed Iceberg tables, with views and a workgroup.
 	Athena *Athena `yaml:"athena"`
 	// Postgres loads the lake into your RDS or Aurora database.

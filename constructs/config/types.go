@@ -60,6 +60,10 @@ type (
 	Entities = spec.Entities
 	// Entity is one kind of item, which is known by its Key.
 	Entity = spec.Entity
+	// Unnests are the lists that get tables of their own.
+	Unnests = spec.Unnests
+	// Unnest is a table with one row for each element of the list at a Path.
+	Unnest = spec.Unnest
 	// Engine is a place to run SQL.
 	Engine = spec.Engine
 

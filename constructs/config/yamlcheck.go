@@ -92,7 +92,7 @@ func (y *yamlChecker) check(path string, node *yaml.Node, t reflect.Type) {
 		y.section(path, node, reflect.TypeFor[spec.RegexForm]())
 	case path == spec.TablesSetting && t.Kind() == reflect.Struct && node.Kind == yaml.SequenceNode:
 		y.check(path, node, reflect.SliceOf(t))
-	case t.Kind() == reflect.Map || t == reflect.TypeFor[Entities]():
+	case t.Kind() == reflect.Map || t == reflect.TypeFor[Entities]() || t == reflect.TypeFor[Unnests]():
 		y.mapping(path, node, func(name string, value *yaml.Node) { y.check(join(path, name), value, t.Elem()) })
 	case t == reflect.TypeFor[Constants]():
 		y.mapping(path, node, func(string, *yaml.Node) {})

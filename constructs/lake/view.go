@@ -6,6 +6,8 @@ import "github.com/tailrace-dev/tailrace/constructs/config"
 type View struct {
 	// Columns adds typed columns. Default: none.
 	Columns []config.Column
-	// Entities gives kinds of item their own tables in Athena and views in PostgreSQL. Default: none.
+	// Entities gives kinds of item their own tables in Athena and PostgreSQL. Default: none.
 	Entities config.Entities
+	// Unnest gives lists their own tables, with one row for each element. Default: none.
+	Unnest config.Unnests
 }

@@ -28,7 +28,7 @@ func (pl *Pipeline) addCopies(p Props, chain config.Chain) {
 		// tailrace run --postgres supplies the secret's value.
 		p.Postgres = &postgres.Database{Secret: awssecretsmanager.NewSecret(pl, jsii.String("LocalDatabase"), nil)}
 	}
-	view := lake.View{Columns: chain.AllColumns(p.Columns), Entities: p.Entities}
+	view := lake.View{Columns: chain.AllColumns(p.Columns), Entities: p.Entities, Unnest: p.Unnest}
 	if p.Athena != nil || p.Postgres != nil {
 		check.Report(pl, feed.Problems(chain, view))
 	}
@@ -53,6 +53,7 @@ func (pl *Pipeline) addAthena(p Props, chain config.Chain, view lake.View) {
 	})
 	props.Columns = slices.Concat(view.Columns, own)
 	props.Entities = slices.Concat(view.Entities, props.Entities)
+	props.Unnest = slices.Concat(view.Unnest, props.Unnest)
 	props.Architecture = cmp.Or(props.Architecture, p.Architecture)
 	pl.Athena = athena.NewForLake(pl, "Athena", &athena.LakeProps{
 		Props: props, Lake: pl.Lake, Chain: chain, Hosting: p.Hosting,

@@ -72,8 +72,10 @@ type Props struct {
 
 	// Columns adds typed columns to the views. Default: none.
 	Columns []config.Column
-	// Entities gives kinds of item their own tables in Athena and views in PostgreSQL. Default: none.
+	// Entities gives kinds of item their own tables in Athena and PostgreSQL. Default: none.
 	Entities config.Entities
+	// Unnest gives lists their own tables, with one row for each element. Default: none.
+	Unnest config.Unnests
 	// Athena, Postgres and QuickSight are off unless set.
 	Athena     *athena.Props
 	Postgres   *postgres.Database

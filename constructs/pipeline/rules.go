@@ -25,6 +25,7 @@ func (pl *Pipeline) showRules(p Props, chain config.Chain) {
 	if pl.sqlFunctions() != nil {
 		outline.Add(&rules, name+".columns", chain.AllColumns(p.Columns))
 		outline.Add(&rules, name+".entities", p.Entities)
+		outline.Add(&rules, name+".unnest", p.Unnest)
 	}
 	chain.Tables = nil
 	outline.Add(&rules, name, chain)

@@ -154,7 +154,7 @@ func (db *Postgres) addFunction(architecture awslambda.Architecture, h hosting.P
 	}
 	db.Function = golambda.New(db, wiring.Settings{
 		Role: wiring.Load, Chain: db.Chain, Schema: d.Schema, Authorities: authorities,
-		Columns: db.View.Columns, Entities: db.View.Entities,
+		Columns: db.View.Columns, Entities: db.View.Entities, Unnest: db.View.Unnest,
 	}, h, props)
 	if d.Secret != nil {
 		grant.Secret(db, db.Function, d.Secret)
@@ -162,7 +162,7 @@ func (db *Postgres) addFunction(architecture awslambda.Architecture, h hosting.P
 }
 
 func (db *Postgres) addSchema() {
-	schema := sql.NewPostgres(db.Database.Schema, db.Chain, db.View.Columns, db.View.Entities)
+	schema := sql.NewPostgres(db.Database.Schema, db.Chain, db.View.Columns, db.View.Entities, db.View.Unnest)
 	// A function with no way out of its subnet cannot even report that, so do not wait the default hour.
 	db.Schema = golambda.CallOnDeploy(db, "Schema", 2*timeoutMinutes*time.Minute, awscdk.CustomResourceProps{
 		ServiceToken: db.Function.FunctionArn(),

@@ -27,7 +27,7 @@ type Lake struct {
 	Erasures *Erasures
 	Client   *s3store.Client
 
-	bucket, folder string
+	bucket, prefix, folder string
 	// erased is as it was when the present batch began.
 	erased atomic.Pointer[erasure.Matcher]
 }
@@ -45,7 +45,7 @@ func FromEnvironment(config aws.Config) (*Lake, error) {
 func At(config aws.Config, bucket, prefix string) *Lake {
 	return &Lake{
 		Erasures: NewErasures(config, bucket, prefix),
-		Client:   s3store.New(config), bucket: bucket, folder: prefix + wiring.LakeData,
+		Client:   s3store.New(config), bucket: bucket, prefix: prefix, folder: prefix + wiring.LakeData,
 	}
 }
 

@@ -24,6 +24,8 @@ const (
 	Tables = 60
 	// Entities bounds the entities, each of which is two tables that every call may commit to.
 	Entities = 100
+	// Unnests bounds the tables from unnest, each of which is one more commit in every merge of its parent.
+	Unnests = 100
 	// Patience is how old a record may be before Firehose's refusal sends it to quarantine. The
 	// mapping's own failure object comes much later, and may lack the records.
 	Patience = 6 * time.Hour

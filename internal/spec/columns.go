@@ -5,16 +5,16 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/tailrace-dev/tailrace/internal/line"
-	"github.com/tailrace-dev/tailrace/internal/spec/rule"
 	"github.com/tailrace-dev/tailrace/internal/table"
 )
 
-// Column is a typed column in the views. A value that does not fit gives null, and the column's
+// Column is a typed column that you name. A value that does not fit gives null, and the column's
 // name is then listed in the row's misfits.
 type Column struct {
-	// Name is lower-case letters, digits and underscores.
+	// Name is lower-case letters in any script, digits and underscores.
 	Name string `yaml:"name" json:"name" jsonschema:"required"`
 	// Path is the value's place in the line, such as item.total.
 	Path Path `yaml:"path" json:"path" jsonschema:"required"`
@@ -73,7 +73,7 @@ func (c Chain) CheckColumns(columns []Column) (p Problems) {
 			at = c.SettingOf(i) + "." + at
 			scope.Tables = c.Tables[i : i+1]
 		}
-		p.checkColumn(at, column)
+		p.checkColumn(at, column, nil)
 		if p.checkPath(at+".path", column.Path) {
 			p = append(p, scope.inEveryTable(func(r tableChain, p *Problems) { r.checkColumnPath(p, at, column) })...)
 		}
@@ -92,13 +92,32 @@ func (tc tableChain) checkColumnPath(p *Problems, at string, column Column) {
 	tc.checkerAfterSteps(p).Read(at+".path", line.Path(column.Path))
 }
 
-func (p *Problems) checkColumn(at string, column Column) {
-	if !rule.IsSQLName(column.Name) {
-		p.Addf(at+".name", "%q is not a name in both engines; use up to 63 of a-z, 0-9 and _", column.Name)
+// columnNameMistake returns why a table that has those columns cannot have one more with a name, or nil.
+func columnNameMistake(name string, taken []string) error {
+	first, _ := utf8.DecodeRuneInString(name)
+	switch {
+	case name == "" || name != table.Name(name) || unicode.IsDigit(first) || len(name) > table.LongestColumnName:
+		return fmt.Errorf("%q is not a name in both engines; use up to 63 bytes of lower-case letters, digits and _", name)
+	case table.IsFixed(name) && name != table.Index:
+		return fmt.Errorf("every table already has a column %q; choose another name", name)
+	case table.IsReservedColumn(name):
+		return fmt.Errorf("%q is a name that an engine or a view uses; choose another", name)
+	case slices.Contains(taken, name):
+		return fmt.Errorf("the table already has a column %q; choose another name", name)
 	}
-	if table.IsFixed(column.Name) {
-		p.Addf(at+".name", "every table already has a column %q; choose another name", column.Name)
+	return nil
+}
+
+// checkOwnColumn checks a column of an entity or of a table from unnest, which has those columns before it.
+func (p *Problems) checkOwnColumn(at string, column Column, taken []string) {
+	p.checkColumn(at, column, taken)
+	if column.Table != "" {
+		p.Addf(at+".table", "is only for the pipeline's columns; leave it out")
 	}
+}
+
+func (p *Problems) checkColumn(at string, column Column, taken []string) {
+	p.Add(at+".name", columnNameMistake(column.Name, taken))
 	if !table.Type(column.Type).Valid() {
 		p.Addf(at+".type", `%q is not a type; use string, integer, double, boolean, json, date, timestamp, `+
 			`epochSeconds, epochMillis or "decimal(P,S)" with P up to 38`, column.Type)

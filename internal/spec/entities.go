@@ -11,6 +11,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/tailrace-dev/tailrace/internal/limits"
+	"github.com/tailrace-dev/tailrace/internal/line"
 	"github.com/tailrace-dev/tailrace/internal/table"
 )
 
@@ -24,30 +25,53 @@ type Entity struct {
 	Name string `yaml:"-"`
 	// From is the name of the source table. It is needed only with a list of several.
 	From string `yaml:"from"`
-	// Key gives a pattern for either key attribute or both, such as {SK: "ORDER#*"}. A * is any text,
-	// and \* is a star.
+	// Key gives a pattern for either key attribute or both, such as {SK: "ORDER#*"}. A * is any text.
+	// {order_id} is the same, and gives that text a column of that name. \* is a star, and \{ a brace.
 	Key map[string]string `yaml:"key" jsonschema:"required"`
 	// Columns are typed columns for this entity, after the pipeline's and its table's.
 	Columns []Column `yaml:"columns"`
 }
 
 // UnmarshalYAML keeps the mapping's order.
-func (e *Entities) UnmarshalYAML(node *yaml.Node) error {
-	for pair := range slices.Chunk(node.Content, 2) {
-		entity := Entity{Name: pair[0].Value}
-		if err := pair[1].Decode(&entity); err != nil {
-			return err
-		}
-		*e = append(*e, entity)
-	}
-	return nil
+func (e *Entities) UnmarshalYAML(node *yaml.Node) (err error) {
+	*e, err = decodeNamed(node, func(name string) Entity { return Entity{Name: name} })
+	return err
 }
 
-func (e Entity) key() (key table.Key) {
-	for _, attribute := range slices.Sorted(maps.Keys(e.Key)) {
-		key = append(key, table.KeyPart{Attribute: attribute, Pattern: table.ParsePattern(e.Key[attribute])})
+// decodeNamed decodes each value of a mapping into what named makes of its key.
+func decodeNamed[T any](node *yaml.Node, named func(name string) T) (all []T, _ error) {
+	for pair := range slices.Chunk(node.Content, 2) {
+		one := named(pair[0].Value)
+		if err := pair[1].Decode(&one); err != nil {
+			return nil, err
+		}
+		all = append(all, one)
 	}
-	return key
+	return all, nil
+}
+
+// key returns the entity's condition, and a column for each name in its patterns.
+func (e Entity) key() (key table.Key, captured []table.Column) {
+	for _, attribute := range slices.Sorted(maps.Keys(e.Key)) {
+		pattern, names := table.ParsePattern(e.Key[attribute])
+		key = append(key, table.KeyPart{Attribute: attribute, Pattern: pattern})
+		for i, name := range names {
+			if name != "" {
+				captured = append(captured, table.Column{
+					Name: name, Type: table.String, Path: []string{line.Key, attribute},
+					Capture: &table.KeyCapture{Pattern: pattern, Index: i},
+				})
+			}
+		}
+	}
+	return key, captured
+}
+
+// covers reports whether every item of another entity's matches this one too.
+func (e Entity) covers(other Entity) bool {
+	ours, _ := e.key()
+	theirs, _ := other.key()
+	return ours.Covers(theirs)
 }
 
 // tableOf returns the chain of an entity's source table.
@@ -60,8 +84,8 @@ func (c Chain) tableOf(e Entity) (tableChain, bool) {
 	return chains[max(i, 0)], i >= 0
 }
 
-// entityName leaves room for the history's suffix within the 63 bytes that PostgreSQL keeps.
-var entityName = regexp.MustCompile(`^[a-z_][a-z0-9_]{0,54}$`)
+// tableName leaves room for the history's suffix within the 63 bytes that PostgreSQL keeps.
+var tableName = regexp.MustCompile(`^[a-z_][a-z0-9_]{0,54}$`)
 
 // CheckEntities returns every mistake in entities of this chain's lines. The columns are all the others.
 func (c Chain) CheckEntities(entities Entities, columns []Column) (p Problems) {
@@ -75,7 +99,7 @@ func (c Chain) CheckEntities(entities Entities, columns []Column) (p Problems) {
 	names := table.GroupNames(c.lineNames())
 	for i, entity := range entities {
 		at := "entities." + entity.Name
-		p.checkEntityName(at, entity.Name, names)
+		p.checkTableName(at, entity.Name, names)
 		names = append(names, entity.Name)
 		r, found := c.tableOf(entity)
 		if !found {
@@ -87,7 +111,7 @@ func (c Chain) CheckEntities(entities Entities, columns []Column) (p Problems) {
 		r.checkEntityColumns(&p, at, entity, columns)
 		for _, earlier := range entities[:i] {
 			other, _ := c.tableOf(earlier)
-			if other.at == r.at && len(earlier.Key) > 0 && earlier.key().Covers(entity.key()) {
+			if other.at == r.at && len(earlier.Key) > 0 && earlier.covers(entity) {
 				p.Addf(at, "would stay empty, because %s comes first and takes all its items; put it before that",
 					earlier.Name)
 			}
@@ -96,10 +120,10 @@ func (c Chain) CheckEntities(entities Entities, columns []Column) (p Problems) {
 	return p
 }
 
-func (p *Problems) checkEntityName(at, name string, taken []string) {
+func (p *Problems) checkTableName(at, name string, taken []string) {
 	clash := slices.IndexFunc(taken, func(other string) bool { return table.Clash(name, other) })
 	switch {
-	case !entityName.MatchString(name):
+	case !tableName.MatchString(name):
 		p.Addf(at, "%q is not a name in both engines; use up to 55 of a-z, 0-9 and _", name)
 	case table.Reserved(name):
 		p.Addf(at, "%q is a name that tailrace uses; choose another", name)
@@ -127,24 +151,46 @@ func (tc tableChain) checkEntityKey(p *Problems, at string, entity Entity) {
 		case len(tc.Keys) > 0 && !slices.Contains(tc.Keys, attribute):
 			p.Addf(at, "is not a key attribute, and only the key says what a deleted item was; use %s",
 				strings.Join(tc.Keys, " or "))
-		case pattern != "*" && slices.ContainsFunc(hashed, hashes):
+		case hasAdjacentWildcards(pattern):
+			p.Addf(at, "%q has a name in braces right beside another or a *, so its end cannot be told; "+
+				"put the text between them that the key has there", pattern)
+		case !isOneWildcard(pattern) && slices.ContainsFunc(hashed, hashes):
 			p.Addf(at, "is hashed whole, so no pattern can match it; hash a part of it with redact.patterns")
 		}
 	}
 }
 
+func hasAdjacentWildcards(text string) bool {
+	pattern, names := table.ParsePattern(text)
+	for i := 1; i < len(names); i++ {
+		if pattern[i] == "" && names[i-1]+names[i] != "" {
+			return true
+		}
+	}
+	return false
+}
+
+func isOneWildcard(text string) bool {
+	pattern, _ := table.ParsePattern(text)
+	return slices.Equal(pattern, table.Pattern{"", ""})
+}
+
 func (tc tableChain) checkEntityColumns(p *Problems, at string, entity Entity, others []Column) {
-	taken := tc.columnsOf(others)
+	taken := table.ColumnNames(pinned(tc.columnsOf(others)))
+	_, captured := entity.key()
+	for _, column := range captured {
+		at := at + ".key." + column.Path[1]
+		if mistake := columnNameMistake(column.Name, taken); mistake != nil {
+			p.Addf(at, `%v; if the key itself has that brace, write \{`, mistake)
+		}
+		taken = append(taken, column.Name)
+	}
 	for i, column := range entity.Columns {
 		at := indexed(at+".columns", i)
-		p.checkColumn(at, column)
+		p.checkOwnColumn(at, column, taken)
+		taken = append(taken, column.Name)
 		if p.checkPath(at+".path", column.Path) {
 			tc.checkColumnPath(p, at, column)
 		}
-		sameName := func(other Column) bool { return other.Name == column.Name }
-		if table.IsViewColumn(column.Name) || slices.ContainsFunc(taken, sameName) {
-			p.Addf(at+".name", "the entity already has a column %q; choose another name", column.Name)
-		}
-		taken = append(taken, column)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/tailrace-dev/tailrace/internal/line"
+	"github.com/tailrace-dev/tailrace/internal/spec/rule"
 	"github.com/tailrace-dev/tailrace/internal/table"
 )
 
@@ -28,7 +29,9 @@ func (c Chain) Layout(columns []Column, entities Entities, partitionBy []string)
 	for _, entity := range entities {
 		r, _ := c.tableOf(entity)
 		group := r.group(entity.Name, slices.Concat(r.columnsOf(columns), entity.Columns))
-		group.Key = entity.key()
+		key, captured := entity.key()
+		group.Key = key
+		group.Pinned = slices.Concat(captured, group.Pinned)
 		layout.Groups = append(layout.Groups, group)
 	}
 	names := table.GroupNames(c.lineNames())
@@ -115,6 +118,8 @@ func (c Chain) CheckPartitions(partitionBy []string, columns []Column) (p Proble
 		case column < 0:
 			p.Addf(indexed(at, i), "%q is not in columns, and a partition needs its type from the start; "+
 				"add it there, or use %s for the event's day", name, table.Time)
+		case !rule.IsSQLName(name):
+			p.Addf(indexed(at, i), "%q cannot name a partition; give its column a name of a-z, 0-9 and _", name)
 		case !slices.Contains(partitionTypes, columns[column].Type):
 			p.Addf(indexed(at, i),
 				"%q is a %s, which has too many values; use a string, integer, boolean, date or time",

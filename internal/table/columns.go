@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/tailrace-dev/tailrace/internal/line"
 	"github.com/tailrace-dev/tailrace/internal/rawjson"
 )
 
@@ -15,6 +16,10 @@ type Column struct {
 	Path []string `json:"path,omitempty"`
 	// Inferred says that the data gave the column its type, and not the config.
 	Inferred bool `json:"inferred,omitempty"`
+	// BesideMap says that it holds only the values that are not maps, whose members have columns of their own.
+	BesideMap bool `json:"besideMap,omitempty"`
+	// Capture, if set, makes it a part of the key attribute at Path.
+	Capture *KeyCapture `json:"capture,omitempty"`
 }
 
 // The fixed columns. Users query them, so a name never changes.
@@ -38,11 +43,25 @@ const (
 	// Micros is the line's time in microseconds since 1970, or its object's if lines have no time of ours.
 	// With Seq and ID, it puts the changes to an item in order.
 	Micros = "_micros"
+	// LoadedAt is when the row became visible. It is greater than that of every row that was visible before.
+	LoadedAt = "_loaded_at"
+	// Digest is a hash of Item, by which a view tells that two states are equal without reading them.
+	Digest = "_digest"
+	// Index is an element's place in its list, from 0.
+	Index = "_index"
+)
+
+// The columns that a history's view of versions adds.
+const (
+	ValidFrom = "_valid_from"
+	ValidTo   = "_valid_to"
+	IsCurrent = "_is_current"
 )
 
 var fixed = []Column{
 	{Name: Source, Type: String},
 	{Name: ItemKey, Type: JSON},
+	{Name: Index, Type: Integer},
 	{Name: Item, Type: JSON},
 	{Name: Old, Type: JSON},
 	{Name: Op, Type: String},
@@ -52,19 +71,44 @@ var fixed = []Column{
 	{Name: Misfits, Type: String},
 	{Name: Extra, Type: JSON},
 	{Name: Micros, Type: Integer},
+	{Name: LoadedAt, Type: Timestamp},
+	{Name: Digest, Type: Integer},
 }
 
 // lacks is the fixed columns that a kind of table does without.
-var lacks = map[Kind][]string{Live: {Old}, Events: {Source, Old, Op}}
-
-// Fixed returns the columns that every table of this kind has. A history has them all.
-func (k Kind) Fixed() []Column {
-	return slices.DeleteFunc(slices.Clone(fixed), func(c Column) bool { return slices.Contains(lacks[k], c.Name) })
+var lacks = map[Kind][]string{
+	History:  {Index},
+	Live:     {Index, Old, Digest},
+	Events:   {Index, Old, Digest, Op},
+	Unnested: {Old, Digest, Op, Extra},
 }
 
-// IsFixed reports whether any table has a fixed column of that name.
+// Fixed returns the columns that every table of this kind has.
+func (t Table) Fixed() []Column {
+	return slices.DeleteFunc(slices.Clone(fixed), func(c Column) bool {
+		return slices.Contains(lacks[t.Kind], c.Name) || c.Name == Source && t.Shape != line.Changes
+	})
+}
+
+// sharedFixed returns the fixed columns of every table that has this one's typed columns.
+func (t Table) sharedFixed() []Column {
+	if t.Kind == Live {
+		t.Kind = History
+	}
+	return t.Fixed()
+}
+
+// IsFixed reports whether some table has a fixed column of that name.
 func IsFixed(name string) bool {
 	return slices.ContainsFunc(fixed, func(c Column) bool { return c.Name == name })
+}
+
+// ColumnNames returns the name of each.
+func ColumnNames(columns []Column) (names []string) {
+	for _, column := range columns {
+		names = append(names, column.Name)
+	}
+	return names
 }
 
 // find returns the value at a path, or nil. As in both engines, a number in a path can index a list.

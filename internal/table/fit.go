@@ -93,7 +93,7 @@ func (f Fitter) fitText(text []byte, quoted bool) (Value, Outcome) {
 		return Value{}, fitsIf(string(text) == "false")
 	case f.kind == Date:
 		return fitDate(text)
-	case f.kind == Timestamp && timestampForm.Match(text):
+	case f.kind == Timestamp && hasTimestampForm(text):
 		return fitWrittenTime(text)
 	}
 	n, ok := parseNumber(text)
@@ -152,7 +152,7 @@ func fitsIf(fits bool) Outcome {
 // valueKind is a kind of JSON value.
 type valueKind int
 
-// The kinds. Where an attribute has as many values of two, the earlier one gives it its type.
+// The kinds.
 const (
 	numeric valueKind = iota
 	truth

@@ -1,6 +1,7 @@
 package table
 
 import (
+	"bytes"
 	"regexp"
 	"time"
 
@@ -29,6 +30,41 @@ var (
 	dateForm      = regexp.MustCompile("^" + DatePattern + "$")
 	timestampForm = regexp.MustCompile("^" + TimestampPattern + "$")
 )
+
+// hasTimestampForm reports whether text matches [TimestampPattern]. Nearly all text that does is in UTC as programs
+// write it, and nearly all other has no dash after a year, so few values pay for the expression.
+func hasTimestampForm(text []byte) bool {
+	if len(text) < len(time.DateOnly) || text[len("2006")] != '-' {
+		return false
+	}
+	return hasPlainUTCForm(text) || timestampForm.Match(text)
+}
+
+// hasPlainUTCForm is true of such text as 2027-01-02T03:04:05Z, with a fraction or without.
+func hasPlainUTCForm(text []byte) bool {
+	// Each digit of the form is the greatest that can stand there.
+	const greatest = "9999-99-99T29:59:59.999999999"
+	text, inUTC := bytes.CutSuffix(text, []byte("Z"))
+	const seconds = len(time.DateTime)
+	if !inUTC || len(text) < seconds || len(text) == seconds+1 || len(text) > len(greatest) {
+		return false
+	}
+	for i, c := range text {
+		if most := greatest[i]; c != most && (most < '0' || most > '9' || c < '0' || c > most) {
+			return false
+		}
+	}
+	return text[0] != '0' && string(text[11:13]) < "24"
+}
+
+// isWrittenTime reports whether text is a real date or time that a timestamp column takes.
+func isWrittenTime(text []byte) bool {
+	if !hasTimestampForm(text) {
+		return false
+	}
+	_, outcome := fitWrittenTime(text)
+	return outcome == Fits
+}
 
 func fitDate(text []byte) (Value, Outcome) {
 	day, err := time.Parse(time.DateOnly, string(text))

@@ -3,129 +3,191 @@ package table
 import (
 	"cmp"
 	"slices"
-	"strings"
-	"unicode/utf8"
 
 	"github.com/tailrace-dev/tailrace/internal/rawjson"
 )
 
-// Survey infers columns from the first values that attributes have. It never guesses at meaning: text stays text.
+// Survey infers the columns that some lines need, from the values that they have.
 type Survey struct {
-	byPath     map[[2]string]*candidate
+	table    Table
+	existing []Column
+	picker   *picker
+	// candidates are in the order in which they were first seen.
 	candidates []*candidate
+	bySlot     map[*slot]*candidate
 }
 
-// candidate is what is known of one attribute's values.
-type candidate struct {
-	path   []string
-	counts [nothing]int
-	// numericTexts counts the texts that are exactly a number.
-	numericTexts int
-	numbers      numberSurvey
+// NewSurvey begins a survey for a table that has those pinned and inferred columns.
+func NewSurvey(t Table, typed []Column) *Survey {
+	return &Survey{table: t, existing: typed, picker: newPicker(t, typed), bySlot: map[*slot]*candidate{}}
 }
 
-// Add notes one value.
-func (s *Survey) Add(a Attribute) {
-	c := s.byPath[[2]string{a.Inside, string(a.Name)}]
-	if c == nil {
-		if len(s.candidates) >= rememberedNames || !utf8.Valid(a.Name) {
-			return
+// Table returns the table that is surveyed.
+func (s *Survey) Table() Table { return s.table }
+
+// Add notes the values of a line that have no column.
+func (s *Survey) Add(text []byte) {
+	_ = s.picker.eachRow(&s.table, text, func(int) error {
+		for _, fresh := range s.picker.fresh {
+			if s.bySlot[fresh] == nil {
+				s.bySlot[fresh] = newCandidate(fresh)
+				s.candidates = append(s.candidates, s.bySlot[fresh])
+			}
+			s.bySlot[fresh].add(fresh.value)
 		}
-		if s.byPath == nil {
-			s.byPath = map[[2]string]*candidate{}
-		}
-		c = &candidate{path: a.path()}
-		s.byPath[[2]string{a.Inside, string(a.Name)}] = c
-		s.candidates = append(s.candidates, c)
-	}
-	kind := kindOf(a.Value)
-	c.counts[kind]++
-	switch {
-	case kind == numeric:
-		c.numbers.add(a.Value)
-	case kind == text && isJSONNumber(a.Value[1:len(a.Value)-1]):
-		c.numericTexts++
-		c.numbers.add(a.Value[1 : len(a.Value)-1])
-	}
+		return nil
+	})
 }
 
-// isJSONNumber is false for such text as 01234, which is a code.
-func isJSONNumber(text []byte) bool { return rawjson.IsNumeric(text) && rawjson.Check(text) == nil }
-
-func (c *candidate) seen() (values int) {
-	for _, count := range c.counts {
-		values += count
-	}
-	return values
+// proposal is a column that the table gets if it has room.
+type proposal struct {
+	Column
+	from *candidate
 }
 
-// kind is the type for the most common kind of value. Beside real numbers, text that is a number counts as one.
-func (c *candidate) kind() Type {
-	counts := c.counts
-	if counts[numeric] > 0 {
-		counts[numeric] += c.numericTexts
-		counts[text] -= c.numericTexts
-	}
-	switch valueKind(slices.Index(counts[:], slices.Max(counts[:]))) {
-	case text:
-		return String
-	case truth:
-		return Boolean
-	case nested:
-		return JSON
-	}
-	return c.numbers.kind()
-}
-
-// Columns returns the columns to add to a table's pinned and inferred ones, in the order in which
-// they were seen. If there is no room for all, the most common attributes get them.
+// Columns returns the columns to add, in the order in which they were seen.
 //
-// An attribute that had a column among the former ones, before a rebuild, gets its name and its type again.
-func (s *Survey) Columns(existing, former []Column) (added []Column) {
+// An attribute that has a column among the known ones gets its name and its type again, and so a map stays flat or
+// stays JSON. Where two are for one attribute, the first counts.
+func (s *Survey) Columns(known []Column) (added []Column) {
+	var proposals []proposal
+	for _, c := range s.candidates {
+		proposals = append(proposals, s.propose(c, known)...)
+	}
+	proposals = s.withinLimits(proposals)
+	s.name(proposals, known)
+	for _, p := range proposals {
+		added = append(added, p.Column)
+	}
+	return added
+}
+
+// propose returns one column for a candidate's values, or for maps one for each value in them.
+func (s *Survey) propose(c *candidate, known []Column) []proposal {
+	if c.slot.whole || c.seen() == 0 {
+		return nil
+	}
+	former, found := c.among(known)
+	inside := slices.DeleteFunc(slices.Clone(known), func(k Column) bool { return !isInside(k.Path, c.slot.path) })
+	isFlat := c.slot.flattened > 0 || c.slot == s.picker.content
+	switch {
+	case found && !former.BesideMap:
+		return []proposal{{former, c}}
+	case isFlat, found, len(inside) > 0, c.isRecord():
+		if proposals := s.proposeFlat(c, known, inside); len(proposals) > 0 {
+			return proposals
+		}
+	}
+	return []proposal{{Column{Type: c.kind(true), Path: c.slot.path, Inferred: true}, c}}
+}
+
+// proposeFlat returns the columns for the members of a candidate's maps, and one for any values that are not maps.
+func (s *Survey) proposeFlat(c *candidate, known, knownInside []Column) (proposals []proposal) {
+	if c.seen() > c.maps {
+		beside, found := c.among(known)
+		if !found {
+			beside = Column{Type: c.kind(false), Path: c.slot.path, Inferred: true, BesideMap: true}
+		}
+		proposals = append(proposals, proposal{beside, c})
+	}
+	for _, member := range c.members {
+		proposals = append(proposals, s.propose(member, known)...)
+	}
+	if len(proposals) > 0 {
+		return proposals
+	}
+	// Every member so far is pinned. The map stays flat only if some inferred column says that it is.
+	for _, column := range knownInside {
+		covers := func(other Column) bool {
+			return slices.Equal(other.Path, column.Path) || isInside(column.Path, other.Path)
+		}
+		if !slices.ContainsFunc(s.existing, covers) {
+			return []proposal{{column, c}}
+		}
+	}
+	return nil
+}
+
+func isInside(path, outer []string) bool {
+	return len(path) > len(outer) && slices.Equal(path[:len(outer)], outer)
+}
+
+// withinLimits keeps as many as the table and each map have room for. Key attributes come first, then the columns that
+// are known, then the shallow ones, and then the common ones.
+func (s *Survey) withinLimits(proposals []proposal) []proposal {
 	room := MostInferred
-	taken := map[string]bool{}
-	for _, column := range existing {
-		taken[column.Name] = true
+	for _, column := range s.existing {
 		if column.Inferred {
 			room--
 		}
 	}
-	common := slices.Clone(s.candidates)
-	slices.SortStableFunc(common, func(a, b *candidate) int { return cmp.Compare(b.seen(), a.seen()) })
-	common = common[:min(len(common), max(room, 0))]
-	for _, c := range s.candidates {
-		if !slices.Contains(common, c) {
-			continue
+	ranked := slices.Clone(proposals)
+	slices.SortStableFunc(ranked, func(a, b proposal) int {
+		return cmp.Or(trueFirst(a.from.slot.isKey, b.from.slot.isKey), trueFirst(a.Name != "", b.Name != ""),
+			cmp.Compare(a.from.slot.level, b.from.slot.level), cmp.Compare(b.from.seen(), a.from.seen()))
+	})
+	kept := map[*candidate]bool{}
+	flattened := map[*slot]int{}
+	for _, p := range ranked {
+		parent := p.from.slot.parent
+		if len(kept) < room && (parent.level == 0 || parent.flattened+flattened[parent] < mostInMap) {
+			kept[p.from] = true
+			flattened[parent]++
 		}
-		column := Column{Type: c.kind(), Path: c.path, Inferred: true}
-		i := slices.IndexFunc(former, func(old Column) bool { return slices.Equal(old.Path, column.Path) })
-		if i >= 0 && !taken[former[i].Name] {
-			column = former[i]
-		}
-		added = append(added, column)
 	}
-	for _, column := range former {
-		taken[column.Name] = true
-	}
-	name(added, taken)
-	return added
+	return slices.DeleteFunc(proposals, func(p proposal) bool { return !kept[p.from] })
 }
 
-// name names the columns that have no name. Those whose attribute is spelled as one choose first.
-func name(columns []Column, taken map[string]bool) {
-	isTaken := func(name string) bool { return taken[name] || IsFixed(name) }
-	for _, exactOnly := range []bool{true, false} {
-		for i := range columns {
-			column := &columns[i]
-			attribute := column.Path[len(column.Path)-1]
-			wanted := Name(attribute)
-			if strings.HasPrefix(wanted, DayPrefix) {
-				wanted = "_" + wanted
-			}
-			if column.Name == "" && (!exactOnly || wanted == attribute && !isTaken(wanted)) {
-				column.Name = unique(wanted, isTaken)
-				taken[column.Name] = true
-			}
+func trueFirst(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case a:
+		return -1
+	}
+	return 1
+}
+
+// name names the proposals that have no name, or one that is taken. Key attributes choose first, so that a table from
+// unnest has them under its parent's names. Then come the attributes that are spelled as a name, and then the shallow.
+func (s *Survey) name(proposals []proposal, known []Column) {
+	taken := map[string]bool{}
+	for _, column := range slices.Concat(s.table.sharedFixed(), s.existing) {
+		taken[column.Name] = true
+	}
+	var unnamed []*proposal
+	for i := range proposals {
+		if p := &proposals[i]; p.Name == "" || taken[p.Name] {
+			unnamed = append(unnamed, p)
+		} else {
+			taken[p.Name] = true
 		}
 	}
+	for _, column := range known {
+		taken[column.Name] = true
+	}
+	isExact := func(p *proposal) bool { return p.from.slot.level <= 1 && p.wantedName() == p.Path[len(p.Path)-1] }
+	slices.SortStableFunc(unnamed, func(a, b *proposal) int {
+		return cmp.Or(trueFirst(a.from.slot.isKey, b.from.slot.isKey), trueFirst(isExact(a), isExact(b)),
+			cmp.Compare(a.from.slot.level, b.from.slot.level))
+	})
+	for _, p := range unnamed {
+		p.Name = UniqueName(p.wantedName(), func(name string) bool { return taken[name] || IsReservedColumn(name) })
+		taken[p.Name] = true
+	}
+}
+
+// wantedName joins the names below the item, or is that of a payload that is not an object.
+func (p proposal) wantedName() string {
+	outside := len(p.from.slot.path) - max(p.from.slot.level, 1)
+	return columnName(p.Path[outside:])
+}
+
+// wanted returns the column that a slot's one value would get, whole.
+func wanted(s *slot) Column {
+	c := newCandidate(&slot{path: s.path, level: deepestLevel})
+	c.add(s.value)
+	column := Column{Type: c.kind(rawjson.IsObject(s.value)), Path: s.path, Inferred: true}
+	column.Name = proposal{column, &candidate{slot: s}}.wantedName()
+	return column
 }

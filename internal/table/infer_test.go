@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/tailrace-dev/tailrace/internal/line"
 )
 
 func TestTheTypeThatFirstValuesGive(t *testing.T) {
@@ -19,12 +21,12 @@ func TestTheTypeThatFirstValuesGive(t *testing.T) {
 		`0.000000000012345678901234567891`:       "decimal(38,30)",
 
 		`"227.43"`: String, `"a" "b" 1`: String, `"01234" "02345" 12345`: String,
-		`true true "x"`: Boolean, `{} [] 1`: JSON,
+		`true true "x"`: Boolean, `[] [] 1`: JSON,
 	} {
-		var survey Survey
+		survey := NewSurvey(Table{Kind: Events, Shape: line.Plain}, nil)
 		for value := range strings.FieldsSeq(values) {
-			survey.Add(Attribute{Name: []byte("a"), Value: []byte(value)})
+			survey.Add([]byte(`{"a":` + value + `}`))
 		}
-		assert.Equal(t, want, survey.Columns(nil, nil)[0].Type, values)
+		assert.Equal(t, want, survey.Columns(nil)[0].Type, values)
 	}
 }

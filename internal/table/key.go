@@ -2,6 +2,7 @@ package table
 
 import (
 	"bytes"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -47,25 +48,55 @@ func (k Key) Covers(other Key) bool {
 // Pattern is the texts between the stars of a pattern such as ORDER#*. It has at least one.
 type Pattern []string
 
-// ParsePattern reads a pattern in which * is any text, and \* is a star.
-func ParsePattern(text string) Pattern {
-	const star = "\xff"
-	texts := strings.Split(strings.ReplaceAll(text, `\*`, star), "*")
-	for i := range texts {
-		texts[i] = strings.ReplaceAll(texts[i], star, "*")
+// wildcard matches an escaped character, a star, or a name in braces.
+var wildcard = regexp.MustCompile(`\\[*{]|\*|\{[^{}]+\}`)
+
+// ParsePattern reads a pattern in which * is any text, and {name} is the same under a name. \* is a star, and \{ a
+// brace. It returns the name of each wildcard too, which is empty for a star.
+func ParsePattern(text string) (p Pattern, names []string) {
+	literal, end := "", 0
+	for _, match := range wildcard.FindAllStringIndex(text, -1) {
+		literal += text[end:match[0]]
+		end = match[1]
+		if found := text[match[0]:end]; found[0] == '\\' {
+			literal += found[1:]
+			continue
+		}
+		p = append(p, literal)
+		names = append(names, strings.Trim(text[match[0]:end], "*{}"))
+		literal = ""
 	}
-	return texts
+	return append(p, literal+text[end:]), names
 }
 
 func (p Pattern) matches(text []byte) bool {
 	if len(p) == 1 {
 		return string(text) == p[0]
 	}
-	text, found := bytes.CutPrefix(text, []byte(p[0]))
-	for _, middle := range p[1 : len(p)-1] {
-		if found {
-			_, text, found = bytes.Cut(text, []byte(middle))
+	_, found := p.wildcard(text, len(p)-2)
+	return found
+}
+
+// wildcard returns the text that one of the wildcards stands for. Each but the last takes as little as it can.
+func (p Pattern) wildcard(text []byte, index int) (part []byte, found bool) {
+	text, found = bytes.CutPrefix(text, []byte(p[0]))
+	for i := 0; found && i <= index; i++ {
+		if i == len(p)-2 {
+			return bytes.CutSuffix(text, []byte(p[i+1]))
 		}
+		part, text, found = bytes.Cut(text, []byte(p[i+1]))
 	}
-	return found && bytes.HasSuffix(text, []byte(p[len(p)-1]))
+	return part, found
+}
+
+// KeyCapture is one wildcard of a pattern, whose text is a column.
+type KeyCapture struct {
+	Pattern Pattern `json:"pattern"`
+	Index   int     `json:"index"`
+}
+
+// of takes a key attribute that the pattern matches.
+func (c KeyCapture) of(text []byte) []byte {
+	part, _ := c.Pattern.wildcard(text, c.Index)
+	return part
 }

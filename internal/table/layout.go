@@ -12,7 +12,8 @@ import (
 type Layout struct {
 	Shape line.Shape `json:"shape"`
 	// A line belongs to the first group that takes it. One whose table has left the config has none.
-	Groups []Group `json:"groups"`
+	Groups  []Group  `json:"groups"`
+	Unnests []Unnest `json:"unnests,omitempty"`
 }
 
 // Group is the lines that share their tables: an entity's, the rest of a source table's, or all events.
@@ -41,40 +42,67 @@ const (
 	History Kind = "history"
 	// Events has every line of a source without keys once.
 	Events Kind = "events"
+	// Unnested has each element of a list in the live items, or in the events.
+	Unnested Kind = "unnested"
 )
 
 // Table is what is known of a table before it has a row.
 type Table struct {
 	Name  string
 	Kind  Kind
+	Shape line.Shape
+	// Group has its lines.
 	Group Group
+	// Pinned are the columns that the config names.
+	Pinned []Column
+	// List is the place in the item or the payload that an unnested table's rows come from.
+	List []string
 }
 
-// Tables returns every group's tables.
+// NameWithoutSuffix is the same for a history and its live table, which have the same typed columns.
+func (t Table) NameWithoutSuffix() string {
+	if t.Kind == History {
+		return t.Group.Name
+	}
+	return t.Name
+}
+
+// Tables returns every group's tables, each followed by those that are unnested from it.
 func (l Layout) Tables() (tables []Table) {
 	for _, group := range l.Groups {
-		tables = append(tables, l.TablesOf(group)...)
+		tables = slices.Concat(tables, l.TablesOf(group), l.ChildrenOf(group))
 	}
 	return tables
 }
 
 // TablesOf returns a group's tables. The first has every line, and a second has the live items.
 func (l Layout) TablesOf(group Group) []Table {
-	if l.Shape != line.Changes {
-		return []Table{{group.Name, Events, group}}
+	of := func(name string, kind Kind) Table {
+		return Table{Name: name, Kind: kind, Shape: l.Shape, Group: group, Pinned: group.Pinned}
 	}
-	return []Table{{group.Name + HistorySuffix, History, group}, {group.Name, Live, group}}
+	if l.Shape != line.Changes {
+		return []Table{of(group.Name, Events)}
+	}
+	return []Table{of(group.Name+HistorySuffix, History), of(group.Name, Live)}
+}
+
+// VersionsName returns the name of the view over a group's history. It gives way to a table that has that name.
+func (l Layout) VersionsName(group Group) string {
+	return UniqueName(group.Name+"_versions", func(name string) bool {
+		return slices.ContainsFunc(l.Groups, func(other Group) bool { return other.Name == name }) ||
+			slices.ContainsFunc(l.Unnests, func(u Unnest) bool { return u.Name == name })
+	})
 }
 
 // Columns returns the fixed columns and then the pinned ones. Inferred ones follow as the data brings them.
-func (t Table) Columns() []Column { return slices.Concat(t.Kind.Fixed(), t.Group.Pinned) }
+func (t Table) Columns() []Column { return slices.Concat(t.Fixed(), t.Pinned) }
 
 // PartitionBy names the columns that partition the table. A time stands for its day.
 func (t Table) PartitionBy() []string {
 	switch {
-	case t.Kind == Live:
+	case t.Kind == Live, t.Kind == Unnested && t.Shape == line.Changes:
 		return nil
-	case len(t.Group.PartitionBy) > 0:
+	case t.Kind == Events && len(t.Group.PartitionBy) > 0:
 		return t.Group.PartitionBy
 	}
 	return []string{Time}
@@ -93,9 +121,11 @@ func (l Layout) Before(group Group) (keys []Key) {
 	return keys
 }
 
-// ColumnsKey says where in the config a column for a group is named.
-func (l Layout) ColumnsKey(group Group) string {
-	switch {
+// ColumnsKey says where in the config a column for a table is named.
+func (l Layout) ColumnsKey(t Table) string {
+	switch group := t.Group; {
+	case t.Kind == Unnested:
+		return "unnest." + t.Name + ".columns"
 	case group.Key != nil:
 		return "entities." + group.Name + ".columns"
 	case slices.ContainsFunc(l.Groups, func(other Group) bool { return other.From != group.From }):

@@ -6,6 +6,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 // The names that no config chooses.
@@ -36,21 +39,42 @@ func IsViewColumn(name string) bool { return slices.Contains(viewColumns, name) 
 // longestName leaves room for a suffix within the 63 bytes that PostgreSQL keeps.
 const longestName = 52
 
-// Name returns text in lower case, with _ for each character that is not a plain letter or a digit.
+// Name returns text in lower case, with _ for each character that is not a letter or a digit in some script.
 func Name(text string) string {
 	return strings.Map(func(r rune) rune {
-		switch {
-		case 'a' <= r && r <= 'z', '0' <= r && r <= '9':
-			return r
-		case 'A' <= r && r <= 'Z':
-			return r - 'A' + 'a'
+		if unicode.In(r, unicode.Letter, unicode.Digit, unicode.Mark) {
+			return unicode.ToLower(r)
 		}
 		return '_'
-	}, text)
+	}, norm.NFC.String(text))
 }
 
-// unique returns the name, or else the first of name_2, name_3 and so on that is free.
-func unique(name string, taken func(string) bool) string {
+// LongestColumnName is the bytes that PostgreSQL keeps of a name.
+const LongestColumnName = 63
+
+// columnName joins the names on the way to a value, and leaves room for a number after them.
+func columnName(path []string) string {
+	name := cmp.Or(Name(strings.Join(path, "_")), "_")
+	if strings.HasPrefix(name, DayPrefix) {
+		name = "_" + name
+	}
+	return strings.ToValidUTF8(name[:min(len(name), LongestColumnName-len("_200"))], "")
+}
+
+// engineColumns are the names that Iceberg and PostgreSQL keep for themselves.
+var engineColumns = []string{
+	"_deleted", "_pos", "_file", "_partition", "_spec_id", "_row_id", "_last_updated_sequence_number",
+	"tableoid", "xmin", "cmin", "xmax", "cmax", "ctid",
+}
+
+// IsReservedColumn reports whether no new column can have that name. [Index] is taken only in a table from unnest.
+func IsReservedColumn(name string) bool {
+	return IsFixed(name) && name != Index || slices.Contains(engineColumns, name) ||
+		name == ValidFrom || name == ValidTo || name == IsCurrent
+}
+
+// UniqueName returns the name, or else the first of name_2, name_3 and so on that is free.
+func UniqueName(name string, taken func(string) bool) string {
 	candidate := name
 	for n := 2; taken(candidate); n++ {
 		candidate = name + "_" + strconv.Itoa(n)
@@ -97,7 +121,7 @@ func GroupNames(sources []string) []string {
 	}
 	for _, i := range order {
 		if names[i] == "" {
-			names[i] = unique(wanted[i], taken)
+			names[i] = UniqueName(wanted[i], taken)
 		}
 	}
 	return names
@@ -133,5 +157,5 @@ func NameForAttribute(attribute string, taken func(string) bool) (string, bool) 
 		return "", false
 	}
 	name := Name(attribute)
-	return unique(name[:min(len(name), longestName)], taken), true
+	return UniqueName(name[:min(len(name), longestName)], taken), true
 }

@@ -43,16 +43,14 @@ func (o *Omissions) AddRounded(column Column, value []byte) {
 	}
 }
 
-// AddUnplaced notes the values of the picker's line that have no column.
-func (o *Omissions) AddUnplaced(p *Picker) {
+// addUnplaced notes the values of the picker's row that have no column.
+func (o *Omissions) addUnplaced(p *picker) {
 	o.UnderDataNames += p.underDataNames
 	o.BeyondLimit += int64(len(p.beyondLimit))
-	for _, attribute := range p.beyondLimit {
-		known := func(c Column) bool { return c.Path[len(c.Path)-1] == string(attribute.Name) }
+	for _, s := range p.beyondLimit {
+		known := func(c Column) bool { return slices.Equal(c.Path, s.path) }
 		if len(o.Wanted) < mostWanted && !slices.ContainsFunc(o.Wanted, known) {
-			var survey Survey
-			survey.Add(attribute)
-			o.want(survey.Columns(nil, nil))
+			o.want([]Column{wanted(s)})
 		}
 	}
 }

@@ -2,59 +2,76 @@ package table
 
 import (
 	"slices"
+	"unicode/utf8"
 
 	"github.com/tailrace-dev/tailrace/internal/line"
 	"github.com/tailrace-dev/tailrace/internal/rawjson"
 )
 
-// MostInferred bounds a table's inferred columns.
-const MostInferred = 200
+const (
+	// MostInferred bounds a table's inferred columns.
+	MostInferred = 200
+	// mostInMap bounds the members of one map that get columns. A map with more is taken to have data for names.
+	mostInMap = 50
+	// deepestLevel is that of shipping.address.city. A map at that level stays JSON.
+	deepestLevel = 3
+	// rememberedNames bounds the names that are kept for one object, since data makes no end of them.
+	rememberedNames = 10_000
+)
 
-// Picker finds each column's value in one line after another, in one pass however many the columns are.
-type Picker struct {
-	// Parts and Extra are those of the last line. Extra is nil if the line has no other fields.
-	Parts line.Parts
-	Extra []byte
-	// New has the line's values that could have a column and have none.
-	New []Attribute
-
-	// beyondLimit has those that would be new if the table had room.
-	beyondLimit []Attribute
-	// underDataNames counts those whose name is data.
+// picker finds each column's value in one line after another, in one pass however many the columns are.
+type picker struct {
+	// parts and extra are those of the last line. extra is nil if the line has no other fields.
+	parts line.Parts
+	extra []byte
+	// fresh has the slots whose value in this row could have a column and has none.
+	fresh []*slot
+	// beyondLimit has those that would be fresh if the table had room.
+	beyondLimit []*slot
+	// underDataNames counts the values whose name is data.
 	underDataNames int64
 
-	shape   line.Shape
-	own     []string
-	content string
-	full    bool
-	picks   []pick
-	// fields has the line's members by name, and attributes those of its content.
-	fields, attributes map[string]*slot
-	// number counts the lines, so that no slot need be cleared.
-	number int
-	extra  []byte
+	shape line.Shape
+	own   []string
+	full  bool
+	picks []pick
+	// root is the line, and key and content are two of its fields. A plain line is its own content.
+	root, key, content *slot
+	// row counts the rows, so that no slot need be cleared.
+	row     int
+	scratch []byte
 }
 
-// Attribute is a value that a column could be inferred from.
-type Attribute struct {
-	// Inside is the field of the line that has it, or "" if it is a field itself.
-	Inside      string
-	Name, Value []byte
-}
-
-func (a Attribute) path() []string {
-	if a.Inside == "" {
-		return []string{string(a.Name)}
-	}
-	return []string{a.Inside, string(a.Name)}
-}
-
-// slot holds a member's value in the line with that number.
+// slot is one place in a line. It holds the value that the row with that number has there.
 type slot struct {
-	value  []byte
-	number int
-	// hasColumn says that some column holds all of it, and isData that its name is data.
-	hasColumn, isData bool
+	value []byte
+	row   int
+
+	parent *slot
+	path   []string
+	// level is 1 for an attribute, and one more inside each map.
+	level   int
+	members map[string]*slot
+
+	// whole says that a column holds all of its values, and besideMap that one holds those that are not maps.
+	whole, besideMap bool
+	// flattened counts its members that have inferred columns, or have members with them.
+	flattened int
+	isData    bool
+	isKey     bool
+}
+
+// member returns the slot of one of its members, which it makes if need be.
+func (s *slot) member(name string) *slot {
+	if known := s.members[name]; known != nil {
+		return known
+	}
+	if s.members == nil {
+		s.members = map[string]*slot{}
+	}
+	made := &slot{parent: s, path: append(slices.Clone(s.path), name), level: s.level + 1}
+	s.members[name] = made
+	return made
 }
 
 type pick struct {
@@ -63,29 +80,22 @@ type pick struct {
 	// rest is the path inside the slot's value.
 	rest []string
 	// inItem says that the column is null if the line has no item. An inferred one then takes the key's value.
-	inItem bool
+	inItem    bool
+	besideMap bool
+	capture   *KeyCapture
 }
 
-// NewPicker returns a picker of pinned and inferred columns.
-func NewPicker(shape line.Shape, columns []Column) *Picker {
-	p := &Picker{
-		shape: shape, own: shape.Fields(), content: shape.ContentField(),
-		fields: map[string]*slot{}, attributes: map[string]*slot{},
+// newPicker returns a picker of a table's pinned and inferred columns.
+func newPicker(t Table, columns []Column) *picker {
+	p := &picker{shape: t.Shape, own: t.Shape.Fields(), root: &slot{}, key: &slot{}}
+	p.content = p.root
+	if field := t.contentField(); field != "" {
+		p.key, p.content = p.root.member(line.Key), p.root.member(field)
+		p.key.level, p.content.level = 0, 0
 	}
 	inferred := 0
 	for _, column := range columns {
-		slots, path := p.fields, column.Path
-		// A number could be an index, if the content is a list.
-		inside := len(path) > 1 && path[0] == p.content && (column.Inferred || !isIndex(path[1]))
-		if inside {
-			slots, path = p.attributes, path[1:]
-		}
-		s := slotIn(slots, path[0])
-		s.hasColumn = s.hasColumn || len(path) == 1
-		if shape == line.Changes && len(column.Path) == 2 && column.Path[0] == line.Key {
-			slotIn(p.attributes, column.Path[1]).hasColumn = true // the item only repeats its key
-		}
-		p.picks = append(p.picks, pick{column.Fitter(), s, path[1:], inside && !column.Inferred})
+		p.picks = append(p.picks, p.place(column))
 		if column.Inferred {
 			inferred++
 		}
@@ -94,83 +104,228 @@ func NewPicker(shape line.Shape, columns []Column) *Picker {
 	return p
 }
 
-func slotIn(slots map[string]*slot, name string) *slot {
-	if slots[name] == nil {
-		slots[name] = &slot{}
+// place makes the slots that lead to a column's value.
+func (p *picker) place(column Column) pick {
+	s, rest := p.root, column.Path
+	inItem := false
+	// A number in a pinned path could be an index.
+	for len(rest) > 0 && s.level < deepestLevel && (column.Inferred || s == p.root || !isIndex(rest[0])) {
+		inItem = inItem || s == p.content && s != p.root && !column.Inferred
+		next := s.member(rest[0])
+		if column.Inferred && next.flattened == 0 && !next.besideMap {
+			s.flattened++
+		}
+		s, rest = next, rest[1:]
 	}
-	return slots[name]
+	switch {
+	case column.BesideMap:
+		s.besideMap = true
+	case len(rest) == 0 && column.Capture == nil:
+		s.whole = true
+	}
+	return pick{column.Fitter(), s, rest, inItem, column.BesideMap, column.Capture}
 }
 
-// Read moves to a line, which must stay as it is until the next.
-func (p *Picker) Read(text []byte) {
-	p.number++
-	p.New = p.New[:0]
+func (p *picker) beginRow() {
+	p.row++
+	p.fresh = p.fresh[:0]
 	p.beyondLimit = p.beyondLimit[:0]
 	p.underDataNames = 0
-	p.extra = append(p.extra[:0], '{')
-	p.Parts = p.shape.Split(text, p.readField)
-	p.Extra = nil
-	if len(p.extra) > 1 {
-		p.extra = append(p.extra, '}')
-		p.Extra = p.extra
+}
+
+// readLine moves to a line, which must stay as it is until the next.
+func (p *picker) readLine(text []byte) {
+	p.beginRow()
+	p.scratch = append(p.scratch[:0], '{')
+	p.parts = p.shape.Split(text, p.readField)
+	p.extra = nil
+	if len(p.scratch) > 1 {
+		p.scratch = append(p.scratch, '}')
+		p.extra = p.scratch
 	}
 	if p.shape == line.Plain {
 		return
 	}
-	content := p.Parts.Content
-	if content == nil && p.shape == line.Changes { // so that a delete can be found by its key's columns
-		content = p.Parts.Key
+	p.readKey()
+	if p.parts.Content == nil && p.shape == line.Changes {
+		// Tables of an earlier release read a key attribute from the item, and a delete must be found by it too.
+		p.readMembers(p.content, p.parts.Key, false)
+		return
 	}
-	for name, value := range rawjson.Members(content) {
-		p.note(p.attributes, Attribute{p.content, name, value}, true)
-	}
+	p.readContent(p.parts.Content)
 }
 
-func (p *Picker) readField(name, value []byte, part bool) {
-	users := p.shape == line.Plain || !part && !slices.Contains(p.own, string(name))
-	bare := p.shape == line.Messages && string(name) == line.Value && !rawjson.IsObject(value)
-	p.note(p.fields, Attribute{"", name, value}, users || bare)
+// readElement moves to an element of a list in the line whose parts it has.
+func (p *picker) readElement(element []byte) {
+	p.beginRow()
+	p.readKey()
+	p.readContent(element)
+}
+
+func (p *picker) readField(name, value []byte, part bool) {
+	if part && p.shape != line.Plain && (string(name) == line.Key || string(name) == p.content.path[0]) {
+		return
+	}
+	isUsers := p.shape == line.Plain || !part && !slices.Contains(p.own, string(name))
+	p.readMember(p.root, name, value, isUsers)
 	if !part && p.shape != line.Plain {
-		p.extra = rawjson.AppendString(rawjson.Comma(p.extra), name)
-		p.extra = append(append(p.extra, ':'), value...)
+		p.scratch = rawjson.AppendString(rawjson.Comma(p.scratch), name)
+		p.scratch = append(append(p.scratch, ':'), value...)
 	}
 }
 
-// rememberedNames bounds the names that are known to be data, of which there may be no end.
-const rememberedNames = 10_000
-
-func (p *Picker) note(slots map[string]*slot, a Attribute, inferable bool) {
-	s := slots[string(a.Name)]
-	if s != nil {
-		s.value, s.number = a.Value, p.number
+func (p *picker) readKey() {
+	p.key.value, p.key.row = p.parts.Key, p.row
+	if p.shape != line.Changes {
+		return
 	}
-	if !inferable || s != nil && s.hasColumn || kindOf(a.Value) == nothing {
+	for name, value := range rawjson.Members(p.parts.Key) {
+		s := p.key.members[string(name)]
+		if s == nil || !s.isKey {
+			s = p.addKeyAttribute(string(name))
+		}
+		s.value, s.row = value, p.row
+		p.readValue(s, true)
+	}
+}
+
+// addKeyAttribute has the key and the item, which only repeats it, share one column.
+func (p *picker) addKeyAttribute(name string) *slot {
+	s := p.key.member(name)
+	s.isKey = true
+	if p.content.path[0] == line.Item {
+		repeated := p.content.member(name)
+		s.whole = s.whole || repeated.whole
+		repeated.whole = true
+	}
+	return s
+}
+
+func (p *picker) readContent(content []byte) {
+	s := p.content
+	s.value, s.row = content, p.row
+	switch {
+	case rawjson.IsObject(content):
+		p.readMembers(s, content, true)
+	case !s.whole && !s.besideMap && kindOf(content) != nothing:
+		p.want(s)
+	}
+}
+
+func (p *picker) readMembers(parent *slot, object []byte, inferable bool) {
+	for name, value := range rawjson.Members(object) {
+		p.readMember(parent, name, value, inferable)
+	}
+}
+
+func (p *picker) readMember(parent *slot, name, value []byte, inferable bool) {
+	s := parent.members[string(name)]
+	if s == nil && (!inferable || isHollow(value)) {
 		return
 	}
 	if s == nil {
-		s = &slot{isData: isData(string(a.Name))}
-		if len(slots) < rememberedNames {
-			slots[string(a.Name)] = s
+		isUnnamable := isData(string(name)) || !utf8.Valid(name)
+		if !p.hasRoom(parent, isUnnamable) {
+			p.underDataNames++
+			return
 		}
+		s = parent.member(string(name))
+		s.isData = isUnnamable
+	}
+	s.value, s.row = value, p.row
+	p.readValue(s, inferable)
+}
+
+// hasRoom reports whether an object can have one more slot. Names that are data leave room for those that are not.
+func (p *picker) hasRoom(object *slot, isData bool) bool {
+	if object.level > 0 && object.flattened >= mostInMap {
+		return false
+	}
+	if isData || p.full {
+		return len(object.members) < rememberedNames
+	}
+	return len(object.members) < 2*rememberedNames
+}
+
+// readValue reads the members of a slot's map, and notes a value that has no column.
+func (p *picker) readValue(s *slot, inferable bool) {
+	inferable = inferable && !s.whole
+	isMap := rawjson.IsObject(s.value)
+	isFlattened := s.flattened > 0 || s.besideMap
+	if isMap && (s.members != nil || isFlattened) {
+		p.readMembers(s, s.value, inferable && isFlattened)
 	}
 	switch {
+	case !inferable, isMap && isFlattened, !isMap && s.besideMap, isHollow(s.value):
 	case s.isData:
 		p.underDataNames++
-	case p.full:
-		p.beyondLimit = append(p.beyondLimit, a)
 	default:
-		p.New = append(p.New, a)
+		p.want(s)
 	}
 }
 
-// Value returns the line's JSON for the column with that index, or nil.
-func (p *Picker) Value(column int) []byte {
+func (p *picker) want(s *slot) {
+	if p.full {
+		p.beyondLimit = append(p.beyondLimit, s)
+	} else {
+		p.fresh = append(p.fresh, s)
+	}
+}
+
+// isHollow reports whether a value is null, or a map with nothing else in it. That says nothing of a column's type.
+func isHollow(value []byte) bool {
+	if !rawjson.IsObject(value) {
+		return kindOf(value) == nothing
+	}
+	for _, member := range rawjson.Members(value) {
+		if !isHollow(member) {
+			return false
+		}
+	}
+	return true
+}
+
+// value returns the row's JSON for the column with that index, or nil.
+func (p *picker) value(column int) []byte {
 	pick := &p.picks[column]
-	if pick.slot.number != p.number || pick.inItem && p.Parts.Content == nil {
+	s := pick.slot
+	if s.row != p.row || pick.inItem && p.parts.Content == nil || pick.besideMap && rawjson.IsObject(s.value) {
 		return nil
 	}
-	return find(pick.slot.value, pick.rest)
+	return find(s.value, pick.rest)
 }
 
-// Fit returns what the column with that index holds of the line.
-func (p *Picker) Fit(column int) (Value, Outcome) { return p.picks[column].Fit(p.Value(column)) }
+// fit returns what the column with that index holds of the row.
+func (p *picker) fit(column int) (Value, Outcome) {
+	pick, value := &p.picks[column], p.value(column)
+	if pick.capture != nil && value != nil {
+		return Value{Text: pick.capture.of(scalarText(value))}, Fits
+	}
+	return pick.Fit(value)
+}
+
+func (p *picker) deletes() bool { return string(rawjson.Text(p.parts.Op)) == string(line.Delete) }
+
+// eachRow moves to each of a table's rows that a line gives, with its index in its list.
+func (p *picker) eachRow(t *Table, text []byte, visit func(index int) error) error {
+	if t.Kind != Unnested {
+		p.readLine(text)
+		if t.Kind == Live && p.deletes() {
+			return nil
+		}
+		return visit(0)
+	}
+	p.parts = p.shape.Split(text, func([]byte, []byte, bool) {})
+	if p.deletes() {
+		return nil
+	}
+	index := 0
+	for element := range elementsOf(find(p.parts.Content, t.List)) {
+		p.readElement(element)
+		if err := visit(index); err != nil {
+			return err
+		}
+		index++
+	}
+	return nil
+}

@@ -71,6 +71,8 @@ const (
 	LakeBackfilled = LakeState + "mended/"
 	// LakeWriters has an object for each way in which functions have hashed lines, and under which secret.
 	LakeWriters = LakeState + "writers/"
+	// LakeColumns has a folder for each SQL table, with the names and types that have been inferred for it.
+	LakeColumns = LakeState + "columns/"
 )
 
 // Folders in the quarantine bucket.
@@ -124,6 +126,7 @@ type Settings struct {
 	Schema   string        `json:"schema,omitempty"`
 	Columns  []spec.Column `json:"columns,omitempty"`
 	Entities spec.Entities `json:"entities,omitempty"`
+	Unnest   spec.Unnests  `json:"unnest,omitempty"`
 	// Authorities are further certificates to trust, in PEM.
 	Authorities string `json:"authorities,omitempty"`
 	// For tables.

@@ -79,7 +79,7 @@ func editIceberg(t *testing.T, out, key string) {
 		var replaced format.Positions
 		replaced.Add(row.Position)
 		cells := slices.Clone(row.Cells)
-		cells[slices.Index(columns, "status")] = format.Text([]byte("edited"))
+		cells[slices.Index(columns, "status")] = table.TextCell([]byte("edited"))
 		change.Delete(live.Files[row.File], replaced)
 		return w.Add(t.Context(), cells)
 	}))

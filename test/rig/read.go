@@ -87,7 +87,7 @@ func (r *Rig) Rows(name string, columns ...string) (rows []string) {
 	return rows
 }
 
-func spell(cell format.Cell, kind string) string {
+func spell(cell table.Cell, kind string) string {
 	if !cell.Valid {
 		return Null
 	}

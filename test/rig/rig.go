@@ -95,7 +95,7 @@ func template() []byte {
 	}
 	list := allow([]string{"s3:ListBucket"}, bucket)
 	list["Condition"] = object{"StringLike": object{"s3:prefix": []string{
-		wiring.LakeData + "*", wiring.LakeTables + "*", wiring.LakeErased + "*",
+		wiring.LakeData + "*", wiring.LakeTables + "*", wiring.LakeErased + "*", wiring.LakeColumns + "*",
 	}}}
 	text, _ := json.Marshal(object{"Resources": object{
 		"Lake": object{"Type": "AWS::S3::Bucket", "Properties": object{}},
@@ -107,6 +107,7 @@ func template() []byte {
 				allow([]string{"s3:GetObject"}, bucket+"/"+wiring.LakeData+"*"),
 				allow([]string{"s3:GetObject"}, bucket+"/"+wiring.LakeErased+"*"),
 				allow([]string{"s3:GetObject", "s3:PutObject", "s3:DeleteObject"}, bucket+"/"+wiring.LakeTables+"*"),
+				allow([]string{"s3:GetObject", "s3:PutObject"}, bucket+"/"+wiring.LakeColumns+"*"),
 				allow(wiring.TablesGlueActions, "arn:aws:local:::*"),
 				allow(wiring.TablesAthenaActions, "arn:aws:local:::workgroup/"+WorkGroup),
 			}},

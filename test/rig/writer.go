@@ -27,7 +27,8 @@ func (r *Rig) Settings(yaml string) wiring.TableSettings {
 	if c.Athena != nil {
 		partitionBy = c.Athena.PartitionBy
 	}
-	settings := wiring.TableSettings{Layout: chain.Layout(chain.AllColumns(c.Columns), c.Entities, partitionBy)}
+	layout := chain.Layout(chain.AllColumns(c.Columns), c.Entities, partitionBy)
+	settings := wiring.TableSettings{Layout: chain.WithUnnests(layout, c.Unnest)}
 	if c.Destination.S3 != nil {
 		settings.KeepDays = c.Destination.S3.ExpireAfterDays
 	}

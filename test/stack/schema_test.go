@@ -62,11 +62,13 @@ func allowList(schema *jsonschema.Schema) *jsonschema.Schema {
 	return schema
 }
 
-// nameEntities makes the list of entities a mapping from their names.
-func nameEntities(schema *jsonschema.Schema) *jsonschema.Schema {
-	entities := schema.Properties.Value("entities")
-	entities.Type = "object"
-	entities.AdditionalProperties, entities.Items = entities.Items, nil
+// byName makes the lists of entities and of unnested tables mappings from their names.
+func byName(schema *jsonschema.Schema) *jsonschema.Schema {
+	for _, key := range []string{"entities", "unnest"} {
+		list := schema.Properties.Value(key)
+		list.Type = "object"
+		list.AdditionalProperties, list.Items = list.Items, nil
+	}
 	return schema
 }
 
@@ -81,7 +83,7 @@ func TestTheSchemaFollowsTheTypes(t *testing.T) {
 			reflector.CommentMap[name] = string(unicode.ToUpper(rune(rest[0]))) + rest[1:]
 		}
 	}
-	schema, err := json.MarshalIndent(nameEntities(allowList(reflector.Reflect(&config.Config{}))), "", "  ")
+	schema, err := json.MarshalIndent(byName(allowList(reflector.Reflect(&config.Config{}))), "", "  ")
 	require.NoError(t, err)
 	golden(t, schemaFile, string(schema)+"\n")
 }

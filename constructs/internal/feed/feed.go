@@ -54,6 +54,10 @@ func New(scope constructs.Construct, p Props) *Feed {
 	storage.LakeOf(p.Lake).Locate(p.Function)
 	p.Lake.GrantRead(p.Function)
 	storage.LakeOf(p.Lake).HonourErasures(p.Function)
+	columns := storage.LakeOf(p.Lake).Folder(wiring.LakeColumns)
+	columns.List(p.Function)
+	columns.Get(p.Function)
+	columns.Put(p.Function)
 	f := &Feed{}
 	f.addQueue(scope, p)
 	f.addSweep(scope, p.Function)

@@ -2,15 +2,12 @@ package iceberg
 
 import (
 	"context"
-	"errors"
-	"slices"
+	"time"
 
 	"github.com/tailrace-dev/tailrace/internal/copies/iceberg/format"
-	"github.com/tailrace-dev/tailrace/internal/line"
-	"github.com/tailrace-dev/tailrace/internal/table"
 )
 
-// append adds to a changelog the incoming lines that it lacks, with the columns that they need, in one commit.
+// append adds to a changelog the incoming lines that it lacks, in one commit.
 func (b *microBatch) append(ctx context.Context, g *group, a *incoming) error {
 	changelog, err := b.open(ctx, g.changelog)
 	if err != nil {
@@ -21,96 +18,36 @@ func (b *microBatch) append(ctx context.Context, g *group, a *incoming) error {
 		return err
 	}
 	g.grew = true // even if all are repeats: the writer that added them may have died before it merged
-	p := appending{invocation: b.invocation, group: g, changelog: changelog, repeats: repeats}
-	return untilNoConflict(ctx, func() error { return p.run(ctx) })
-}
-
-type appending struct {
-	invocation *invocation
-	group      *group
-	changelog  *format.Table
-	repeats    *repeats
-}
-
-// errNewColumn says that a line has an attribute that needs a column.
-var errNewColumn = errors.New("a column must be added")
-
-func (a appending) run(ctx context.Context) error {
-	if err := a.repeats.search(ctx, a.changelog); err != nil || a.repeats.countNew() == 0 {
-		return err
-	}
-	columns, err := typedColumns(a.group, a.changelog)
-	if err != nil {
-		return err
-	}
-	if err := a.changelog.Require(columns); err != nil {
-		return err
-	}
-	// Nearly every commit has no new attribute, and so needs only one pass.
-	if err := a.commit(ctx, columns, false); !errors.Is(err, errNewColumn) {
-		return err
-	}
-	added, err := a.infer(columns)
-	if err != nil {
-		return err
-	}
-	return a.commit(ctx, slices.Concat(columns, added), true)
-}
-
-func (a appending) infer(columns []table.Column) ([]table.Column, error) {
-	former, err := decodeProperty[[]table.Column](a.changelog, formerProperty)
-	if err != nil {
-		return nil, err
-	}
-	var survey table.Survey
-	picker := table.NewPicker(a.invocation.settings.Layout.Shape, columns)
-	err = a.repeats.eachNew(func(_ line.Identity, text []byte) error {
-		picker.Read(text)
-		for _, attribute := range picker.New {
-			survey.Add(attribute)
-		}
-		return nil
-	})
-	return survey.Columns(columns, former), err
-}
-
-// commit writes the rows with those pinned and inferred columns. Unless they are final, it gives up at
-// the first line that needs another.
-func (a appending) commit(ctx context.Context, columns []table.Column, final bool) error {
-	change := a.changelog.NewChange()
-	defer change.Close()
-	if err := change.AddColumns(columns); err != nil {
-		return err
-	}
-	change.Set(inferredProperty, encodeProperty(columns[len(a.group.Pinned):]))
-	rows, err := newRows(change, a.invocation.settings.Layout.Shape, a.group.changelog.Table, columns)
-	if err != nil {
-		return err
-	}
-	err = a.repeats.eachNew(func(identity line.Identity, text []byte) error {
-		rows.typed.picker.Read(text)
-		if !final && len(rows.typed.picker.New) > 0 {
-			return errNewColumn
-		}
-		return rows.add(ctx, identity, text)
-	})
-	if err != nil {
-		return err
-	}
-
-	written := a.repeats.countNew()
-	err = change.Commit(ctx, func() error {
-		if err := a.repeats.search(ctx, a.changelog); err != nil {
+	return untilNotOvertaken(ctx, b.leadOf(g, a), func(lead time.Duration) error {
+		if err := repeats.search(ctx, changelog); err != nil || repeats.countNew() == 0 {
 			return err
 		}
-		if a.repeats.countNew() != written { // another writer had some of the same lines
-			return format.ErrConflict
+		count := repeats.countNew()
+		stillNew := func() error {
+			if err := repeats.search(ctx, changelog); err != nil {
+				return err
+			}
+			if repeats.countNew() != count { // another writer had some of the same lines
+				return format.ErrConflict
+			}
+			return nil
 		}
-		return recordOmissions(change, a.changelog, rows.typed.omissions)
+		rows := insertion{invocation: b.invocation, into: g.changelog, eachLine: repeats.eachNew, lead: lead, check: stillNew}
+		if err := rows.run(ctx); err != nil {
+			return err
+		}
+		b.added += count
+		return nil
 	})
-	if err == nil {
-		a.invocation.added += written
-		a.invocation.misfits += int(rows.typed.omissions.Rows)
+}
+
+// leadOf estimates how long a group's lines take to write, if that is so long that writing them again would matter.
+func (b *microBatch) leadOf(g *group, a *incoming) time.Duration {
+	const writingPerReading, shortest = 3, 5 * time.Second
+	share := float64(a.lines.Len()) / float64(b.lines)
+	lead := time.Duration(writingPerReading * share * float64(b.reading))
+	if lead < shortest || g.changelog.building() {
+		return 0
 	}
-	return err
+	return lead
 }

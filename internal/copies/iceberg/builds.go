@@ -1,6 +1,7 @@
 package iceberg
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
@@ -55,24 +56,46 @@ func (w *Writer) definition(g table.Group) string {
 	return fmt.Sprintf("%s%.5x", w.databaseDigest(), sha256.Sum256(text))
 }
 
+// childDefinition is [Writer.definition] for a table that is unnested from a build.
+func (w *Writer) childDefinition(build string, child table.Table) string {
+	text, _ := json.Marshal(struct {
+		Build  string
+		List   []string
+		Pinned []table.Column
+	}{build, child.List, child.Pinned})
+	return fmt.Sprintf("%s%.5x", w.databaseDigest(), sha256.Sum256(text))
+}
+
+// buildID returns the id of a table's build: the one that it has, or else a new one with that definition.
+func buildID(m *sqlTable, definition string) string {
+	var random [4]byte
+	_, _ = rand.Read(random[:])
+	return cmp.Or(buildOf(m.entry.Location()), fmt.Sprintf("%s_%x", definition, random))
+}
+
 // group is the tables of one [table.Group].
 type group struct {
 	table.Group
-	build string
 	// changelog is the history or the events. Only a history has a live table.
 	changelog, live *sqlTable
-	// grew says that this call has added rows to the changelog. merged says that the live table has all of its rows.
-	grew, merged bool
+	// children are the tables from unnest. Each has a build of its own.
+	children []*sqlTable
+	// grew says that this call has added rows to the changelog.
+	grew bool
 }
 
-func (g *group) tables() []*sqlTable {
+// followers returns the tables that are merged from the changelog, each after any that it reads.
+func (g *group) followers() []*sqlTable {
 	if g.live == nil {
-		return []*sqlTable{g.changelog}
+		return g.children
 	}
-	return []*sqlTable{g.changelog, g.live}
+	return slices.Concat([]*sqlTable{g.live}, g.children)
 }
 
-func (g *group) building() bool { return slices.ContainsFunc(g.tables(), (*sqlTable).building) }
+func (g *group) tables() []*sqlTable { return slices.Concat([]*sqlTable{g.changelog}, g.followers()) }
+
+// building leaves the children out, because their parent carries on while one is built.
+func (g *group) building() bool { return g.changelog.building() || g.live != nil && g.live.building() }
 
 // sqlTable is one table of a build.
 type sqlTable struct {
@@ -80,7 +103,10 @@ type sqlTable struct {
 	// entry is the table's in Glue: under its own name once it is published, and under buildName until then.
 	entry     format.Entry
 	buildName string
+	build     string
 	opened    *format.Table
+	// merged says that this call has found a follower to have all that it can have yet.
+	merged bool
 }
 
 func (t *sqlTable) building() bool { return *t.entry.Name != t.Name }
@@ -116,20 +142,28 @@ func (in *invocation) findTables(ctx context.Context) (err error) {
 	in.groups = nil
 	taken := takenBuilds(in.entries)
 	for _, defined := range in.settings.Layout.Groups {
-		tables := in.settings.Layout.TablesOf(defined)
-		g := &group{Group: defined, changelog: findTable(in.entries, tables[0], in.definition(defined), taken)}
-		g.build = buildOf(g.changelog.entry.Location())
-		if g.build == "" {
-			var random [4]byte
-			_, _ = rand.Read(random[:])
-			g.build = fmt.Sprintf("%s_%x", in.definition(defined), random)
-		}
-		if len(tables) > 1 {
-			g.live = findTable(in.entries, tables[1], g.build, taken)
-		}
-		in.groups = append(in.groups, g)
+		in.groups = append(in.groups, in.findGroup(defined, taken))
 	}
 	return nil
+}
+
+func (in *invocation) findGroup(defined table.Group, taken []string) *group {
+	tables := in.settings.Layout.TablesOf(defined)
+	definition := in.definition(defined)
+	g := &group{Group: defined, changelog: findTable(in.entries, tables[0], definition, taken)}
+	build := buildID(g.changelog, definition)
+	g.changelog.build = build
+	if len(tables) > 1 {
+		g.live = findTable(in.entries, tables[1], build, taken)
+		g.live.build = build
+	}
+	for _, t := range in.settings.Layout.ChildrenOf(defined) {
+		definition := in.childDefinition(build, t)
+		child := findTable(in.entries, t, definition, taken)
+		child.build = buildID(child, definition)
+		g.children = append(g.children, child)
+	}
+	return g
 }
 
 // makeTables begins a build for each table that is missing or is another config's.
@@ -154,10 +188,10 @@ func (in *invocation) prepareBuild(ctx context.Context, g *group, m *sqlTable) (
 	if err := mayReplace(in.entries.Get(m.Name)); err != nil {
 		return err
 	}
-	location := in.locations.Folder + m.Name + "/" + g.build
+	location := in.locations.Folder + m.Name + "/" + m.build
 	if !m.entry.Exists() {
 		d := format.Definition{Location: location, Columns: m.Columns(), PartitionBy: m.PartitionBy()}
-		if d.Properties, err = in.inherited(ctx, g, m); err != nil {
+		if d.Properties, err = in.firstProperties(ctx, g, m); err != nil {
 			return err
 		}
 		if err := in.catalog.Create(ctx, m.buildName, d); err != nil {
@@ -225,6 +259,11 @@ func (in *invocation) open(ctx context.Context, m *sqlTable) (*format.Table, err
 	}
 	t.Retention = in.Limits.Retention
 	t.Since = in.began
+	if in.writing {
+		if err := untilNoConflict(ctx, func() error { return addFixedColumns(ctx, m.Table, t) }); err != nil {
+			return nil, err
+		}
+	}
 	m.opened = t
 	return t, nil
 }

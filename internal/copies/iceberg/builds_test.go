@@ -45,7 +45,7 @@ func fillLake(r *rig.Rig) (keys []string) {
 func TestAnEmptyLakeHasItsTablesAndViewsAfterOneSweep(t *testing.T) {
 	r := rig.New(t, rig.OnS3)
 	r.Writer(withOrders).Sweep()
-	assert.Equal(t, []string{"all_rows", "items", "items_history", "orders", "orders_history"}, r.Names())
+	assert.Equal(t, []string{"all_rows", "items", "items_history", "items_versions", "orders", "orders_history", "orders_versions"}, r.Names())
 	keys, answers := throughTheView(r)
 	assert.True(t, answers)
 	assert.Empty(t, keys)
@@ -153,7 +153,7 @@ func TestARollbackCatchesUp(t *testing.T) {
 	r.Writer(withOrders).Take(r.Put(put(2, "o2", "")))
 	r.Writer("").Sweep()
 	assert.Equal(t, []string{"o1", "o2"}, r.Rows("items", "pk"))
-	assert.Equal(t, []string{"all_rows", "items", "items_history"}, r.Names())
+	assert.Equal(t, []string{"all_rows", "items", "items_history", "items_versions"}, r.Names())
 }
 
 func TestWhateverIsDroppedComesBack(t *testing.T) {

@@ -34,8 +34,10 @@ func TestARowHasItsLineExactly(t *testing.T) {
 	assert.Equal(t, []string{
 		`t|{"pk":"a"}|{"pk":"a","n":1.50,"s":"\u00e9"}|NULL|insert|2027-01-02T03:04:05.678901Z|01|x|NULL|{"region":"eu"}|1798859045678901|NULL|eu|a|1.5|é`,
 		`t|{"pk":"b"}|NULL|{"pk":"b","n":2}|delete|2027-01-02T03:04:06Z|02|y|NULL|{"expired":true}|1798859046000000|2|NULL|b|NULL|NULL`,
-	}, r.Rows("items_history", r.Open("items_history").ColumnNames()...))
-	assert.Equal(t, strings.Fields("_table _key _item _op _time _seq _id _misfits _extra _micros was region pk n s"),
+	}, r.Rows("items_history",
+		strings.Fields("_table _key _item _old _op _time _seq _id _misfits _extra _micros was region pk n s")...))
+	assert.Equal(t,
+		strings.Fields("_table _key _item _op _time _seq _id _misfits _extra _micros _loaded_at was region pk n s"),
 		r.Open("items").ColumnNames())
 	assert.Equal(t, []string{"a|eu|2027-01-02T03:04:05.678901Z"}, r.Rows("items", "pk", "region", "_time"))
 }
@@ -59,7 +61,7 @@ func TestColumnsAreInferredAndGrow(t *testing.T) {
 		put(3, "c",
 			`"2027-01-02":1,"a@example.com":1,"01ARZ3NDEKTSV4RRFFQ69G5FAV":1,"9f1c2b7e-5d4a-4c1e-8f00-aa":1,"":1,"sha256":"h"`)))
 	first := []string{
-		"pk string", "id_2 decimal(38,9)", "id string", "_id_2 boolean", "first_name string", "when string",
+		"pk string", "id_2 decimal(38,9)", "id string", "_id_2 boolean", "first_name string", "when date",
 		"tags json",
 		"ratio decimal(38,9)", "huge decimal(38,0)", "fine decimal(38,9)", "sha256 string",
 	}

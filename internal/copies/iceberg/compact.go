@@ -33,7 +33,7 @@ func (in *invocation) compact(ctx context.Context, g *group) error {
 		if err != nil {
 			return err
 		}
-		if err := (compaction{invocation: in, group: g, kind: m.Kind, table: t}).run(ctx); err != nil {
+		if err := (compaction{invocation: in, group: g, defined: m, table: t}).run(ctx); err != nil {
 			return err
 		}
 	}
@@ -42,15 +42,15 @@ func (in *invocation) compact(ctx context.Context, g *group) error {
 
 type compaction struct {
 	*invocation
-	group *group
-	kind  table.Kind
-	table *format.Table
+	group   *group
+	defined *sqlTable
+	table   *format.Table
 }
 
 func (c compaction) run(ctx context.Context) (err error) {
 	for more := true; more && err == nil; {
-		err = untilNoConflict(ctx, func() (err error) {
-			more, err = c.step(ctx)
+		err = untilNotOvertaken(ctx, 0, func(lead time.Duration) (err error) {
+			more, err = c.step(ctx, lead)
 			return err
 		})
 	}
@@ -58,7 +58,7 @@ func (c compaction) run(ctx context.Context) (err error) {
 }
 
 // step makes one commit, and reports whether it found anything to do.
-func (c compaction) step(ctx context.Context) (bool, error) {
+func (c compaction) step(ctx context.Context, lead time.Duration) (bool, error) {
 	if err := c.table.ReadDeletes(ctx); err != nil {
 		return false, err
 	}
@@ -70,7 +70,7 @@ func (c compaction) step(ctx context.Context) (bool, error) {
 		return true, change.Commit(ctx, nil)
 	}
 	if !c.table.Upgraded() {
-		return c.upgrade(ctx)
+		return c.upgrade(ctx, lead)
 	}
 	chosen, err := c.choose(ctx)
 	if err != nil || len(chosen) == 0 && !c.table.HasStrayDeletes() {
@@ -88,9 +88,12 @@ func (c compaction) step(ctx context.Context) (bool, error) {
 	return true, change.Commit(ctx, nil)
 }
 
+// expires reports whether the rows leave with the lake's lines, as events and their elements can.
+func (c compaction) expires() bool { return c.group.live == nil && c.settings.KeepDays > 0 }
+
 // expired returns the files of events that are older than the lake's expiry.
 func (c compaction) expired() []*format.File {
-	if c.kind != table.Events || c.settings.KeepDays == 0 {
+	if !c.expires() {
 		return nil
 	}
 	oldest := time.Now().AddDate(0, 0, -c.settings.KeepDays).UnixMicro()
@@ -102,13 +105,15 @@ func (c compaction) expired() []*format.File {
 // choose returns the sets of files that are worth joining.
 func (c compaction) choose(ctx context.Context) (chosen [][]*format.File, _ error) {
 	files := c.table.Files
-	if c.kind == table.History { // joined with a pending file, a merged one would be merged again
-		live, err := c.open(ctx, c.group.live)
-		if err != nil {
-			return nil, err
+	if c.defined == c.group.changelog { // joined with a pending file, a merged one would be merged again
+		for _, follower := range c.group.followers() {
+			t, err := c.open(ctx, follower)
+			if err != nil {
+				return nil, err
+			}
+			merged := mergeProgressOf(t).through
+			files = slices.DeleteFunc(slices.Clone(files), func(f *format.File) bool { return f.Sequence > merged })
 		}
-		merged := mergeProgressOf(live).through
-		files = slices.DeleteFunc(slices.Clone(files), func(f *format.File) bool { return f.Sequence > merged })
 	}
 	bins := c.bins(files)
 	for _, bin := range slices.Sorted(maps.Keys(bins)) {
@@ -124,9 +129,9 @@ func (c compaction) bins(files []*format.File) map[string][]*format.File {
 	bins := map[string][]*format.File{}
 	for _, f := range files {
 		bin := f.Partition()
-		if c.kind == table.History {
+		if c.defined.Kind == table.History {
 			bin += fmt.Sprint(mayHaveDeletes(f))
-		} else if c.kind == table.Events && c.settings.KeepDays > 0 { // since expiry removes whole files
+		} else if c.expires() { // since expiry removes whole files
 			bin += time.UnixMicro(f.Range(table.Micros).Most).UTC().Format(time.DateOnly)
 		}
 		bins[bin] = append(bins[bin], f)

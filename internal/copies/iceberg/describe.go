@@ -18,7 +18,7 @@ func (w *Writer) Describe(ctx context.Context, _ bool) (report copies.TablesRepo
 	for _, g := range in.groups {
 		omissions := map[*sqlTable]table.Omissions{}
 		for _, m := range g.tables() {
-			described, err := in.describe(ctx, g, m)
+			described, err := in.describe(ctx, m)
 			if err != nil {
 				return report, err
 			}
@@ -33,16 +33,12 @@ func (w *Writer) Describe(ctx context.Context, _ bool) (report copies.TablesRepo
 	return report, nil
 }
 
-func (in *invocation) describe(ctx context.Context, g *group, m *sqlTable) (copies.TableReport, error) {
+func (in *invocation) describe(ctx context.Context, m *sqlTable) (copies.TableReport, error) {
 	report := copies.TableReport{
 		Name: m.Name, Kind: m.Kind, Building: m.building(), Folder: in.locations.Folder + m.Name, Columns: m.Columns(),
 	}
 	if !m.entry.Exists() {
 		return report, nil
-	}
-	changelog, err := in.open(ctx, g.changelog)
-	if err != nil {
-		return report, err
 	}
 	t, err := in.open(ctx, m)
 	if err != nil {
@@ -51,14 +47,8 @@ func (in *invocation) describe(ctx context.Context, g *group, m *sqlTable) (copi
 	if err := t.ReadDeletes(ctx); err != nil {
 		return report, err
 	}
-	typed, err := typedColumns(g, changelog)
-	report.Columns = m.Kind.Fixed()
-	has := t.ColumnNames() // a live table gains a column when it next merges
-	for _, column := range typed {
-		if slices.Contains(has, column.Name) {
-			report.Columns = append(report.Columns, column)
-		}
-	}
+	typed, err := typedColumns(m.Table, t)
+	report.Columns = slices.Concat(m.Fixed(), typed)
 	report.Rows = format.CountLive(t.Files)
 	report.Committed = t.Committed()
 	report.Upgrading = !t.Upgraded()

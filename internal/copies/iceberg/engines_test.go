@@ -100,5 +100,5 @@ func TestAViewThatIsRenamedIsKept(t *testing.T) {
 	r, w, _ := twoWriters(t)
 	r.Rename("all_rows", "mine")
 	w.Sweep()
-	assert.Equal(t, []string{"all_rows", "items", "items_history", "mine"}, r.Names())
+	assert.Equal(t, []string{"all_rows", "items", "items_history", "items_versions", "mine"}, r.Names())
 }

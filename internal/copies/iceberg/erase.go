@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 
@@ -25,6 +26,7 @@ func (w *Writer) Rewrite(ctx context.Context, removal copies.Removal) (erasure.C
 	f := erasing{
 		invocation: &invocation{Writer: w, until: removal.Until}, erased: removal.Erasures.Memory,
 		counting: removal.DryRun, clean: map[string]bool{},
+		changelogs: map[string]*format.Table{}, orphans: map[string]format.Positions{},
 	}
 	for digest := range strings.FieldsSeq(removal.Cursor) {
 		f.clean[digest] = true
@@ -46,8 +48,11 @@ type erasing struct {
 	erased   *erasure.Matcher
 	counting bool
 	// clean has the digests of the files that have been searched, and need no more work.
-	clean    map[string]bool
-	response erasure.CopyResponse
+	clean map[string]bool
+	// changelogs has the tables by their location. orphans has the rows to remove from some files of child tables.
+	changelogs map[string]*format.Table
+	orphans    map[string]format.Positions
+	response   erasure.CopyResponse
 }
 
 func (e *erasing) run(ctx context.Context) error {
@@ -72,7 +77,7 @@ func (e *erasing) run(ctx context.Context) error {
 	return e.hint(ctx)
 }
 
-// openAll puts histories first, so that no merge can copy a row to a live table that has been cleared.
+// openAll puts histories first and child tables last, so that no merge can copy a row to a table that has been cleared.
 func (e *erasing) openAll(ctx context.Context) (tables []*format.Table, err error) {
 	entries, err := e.catalog.List(ctx)
 	if err != nil {
@@ -101,8 +106,14 @@ func (e *erasing) openAll(ctx context.Context) (tables []*format.Table, err erro
 		}
 		t.Retention = e.Limits.Retention
 		tables = append(tables, t)
+		e.changelogs[t.Location()] = t
 	}
-	order := func(t *format.Table) int { return -slices.Index(t.ColumnNames(), table.Old) }
+	order := func(t *format.Table) int {
+		if isChild(t) {
+			return math.MaxInt
+		}
+		return -slices.Index(t.ColumnNames(), table.Old)
+	}
 	slices.SortFunc(tables, func(a, b *format.Table) int { return cmp.Compare(order(a), order(b)) })
 	return tables, nil
 }
@@ -113,6 +124,56 @@ func (e *erasing) unreached(sentence string, args ...any) {
 
 // clear rewrites a table until none of its files holds a covered row.
 func (e *erasing) clear(ctx context.Context, t *format.Table) error {
+	if isChild(t) {
+		return e.clearChild(ctx, t)
+	}
+	lines := newLineMaker(t.ColumnNames())
+	matches := func(row *format.Row) bool { return e.erased.Covers(lines.of(row)) }
+	return e.clearFiles(ctx, t, func(file *format.File) (format.Positions, int, error) {
+		return t.Find(ctx, file, lines.columns, matches)
+	})
+}
+
+func isChild(t *format.Table) bool { return t.Property(changelogProperty) != "" }
+
+// clearChild removes the rows whose line has left the changelog, because an element alone may not show whose it is.
+// They are not counted, since their parent's row has been.
+func (e *erasing) clearChild(ctx context.Context, t *format.Table) error {
+	changelog := e.changelogs[t.Property(changelogProperty)]
+	if changelog == nil {
+		e.unreached("The table %s was unnested from one that has been dropped or built again since; drop it.", t.Name())
+	}
+	if changelog == nil || e.counting {
+		return nil
+	}
+	return e.clearFiles(ctx, t, func(file *format.File) (_ format.Positions, _ int, err error) {
+		if _, searched := e.orphans[file.Path()]; !searched {
+			err = e.searchChild(ctx, t, changelog)
+		}
+		return e.orphans[file.Path()], 0, err
+	})
+}
+
+// searchChild searches all the files that are left at once, since each search reads the whole changelog.
+func (e *erasing) searchChild(ctx context.Context, t, changelog *format.Table) error {
+	if err := changelog.Reload(ctx); err != nil { // it must be no older than the child
+		return err
+	}
+	files := slices.DeleteFunc(slices.Clone(t.Files), func(f *format.File) bool { return e.clean[digestOf(f)] })
+	found, err := findOrphans(ctx, t, files, changelog)
+	if err != nil {
+		return err
+	}
+	for i, f := range files {
+		e.orphans[f.Path()] = found[i]
+	}
+	return nil
+}
+
+// finder returns the rows of a file to remove, and how many of them count.
+type finder func(*format.File) (found format.Positions, counted int, err error)
+
+func (e *erasing) clearFiles(ctx context.Context, t *format.Table, find finder) error {
 	if !e.counting {
 		if err := untilNoConflict(ctx, func() error { return t.Fence(ctx) }); err != nil {
 			return err
@@ -120,7 +181,7 @@ func (e *erasing) clear(ctx context.Context, t *format.Table) error {
 	}
 	isDirty := func(file *format.File) bool { return !e.clean[digestOf(file)] }
 	for slices.ContainsFunc(t.Files, isDirty) {
-		if err := untilNoConflict(ctx, func() error { return e.clearSome(ctx, t) }); err != nil {
+		if err := untilNoConflict(ctx, func() error { return e.clearSome(ctx, t, find) }); err != nil {
 			return err
 		}
 	}
@@ -128,18 +189,16 @@ func (e *erasing) clear(ctx context.Context, t *format.Table) error {
 }
 
 // clearSome searches files until it has one commit's worth to write again.
-func (e *erasing) clearSome(ctx context.Context, t *format.Table) error {
+func (e *erasing) clearSome(ctx context.Context, t *format.Table, find finder) error {
 	change := t.NewChange()
 	defer change.Close()
-	lines := newLineMaker(t.ColumnNames())
-	matches := func(row *format.Row) bool { return e.erased.Covers(lines.of(row)) }
 	var rewritten []*format.File
 	rows := 0
 	for _, file := range t.Files {
 		if e.clean[digestOf(file)] {
 			continue
 		}
-		found, live, err := t.Find(ctx, file, lines.columns, matches)
+		found, live, err := find(file)
 		if err != nil {
 			return err
 		}

@@ -53,7 +53,7 @@ func (w *Writer) begin(ctx context.Context) (*invocation, error) {
 	}
 	var builds []string
 	for _, g := range in.groups {
-		builds = append(builds, g.build)
+		builds = append(builds, g.changelog.build)
 	}
 	in.checkpoint = w.newCheckpoint(builds)
 	return in, in.checkpoint.load(ctx)
@@ -70,6 +70,7 @@ func (in *invocation) receive(ctx context.Context, event copies.QueueEvent) (cop
 	for _, g := range in.groups {
 		if g.grew && !g.building() {
 			_ = in.noteOutcome(ctx, "merge "+g.Name, in.merge(ctx, g))
+			_ = in.noteOutcome(ctx, "update the versions of "+g.Name, in.updateVersions(ctx, g))
 		}
 	}
 	return response, err

@@ -20,9 +20,7 @@ type lineMaker struct {
 }
 
 func newLineMaker(has []string) *lineMaker {
-	columns := []string{
-		table.Micros, table.Seq, table.ID, table.Item, table.ItemKey, table.Extra, table.Source, table.Op, table.Old,
-	}
+	columns := slices.Concat(identityColumns, []string{table.Item, table.Extra, table.Source, table.Op, table.Old})
 	lacks := func(name string) bool { return !slices.Contains(has, name) }
 	return &lineMaker{columns: slices.DeleteFunc(columns, lacks)}
 }
@@ -57,6 +55,11 @@ func (m *lineMaker) of(row *format.Row) ([]byte, time.Time) {
 		m.text = append(m.text, extra[1:]...)
 	}
 	return m.text, moment.Std()
+}
+
+// identityOf returns the identity of a row that begins with [identityColumns], in the memory of the last one.
+func identityOf(row *format.Row, last line.Identity) line.Identity {
+	return last.Set(row.Cells[0].Int, row.Cells[1].Text, row.Cells[2].Text, row.Cells[3].Text)
 }
 
 func orNull(value []byte) []byte {

@@ -53,7 +53,9 @@ func (l *loading) runMicroBatch(ctx context.Context) {
 	r := l.newMicroBatch(ctx)
 	defer r.space.Close()
 	first := l.next
+	began := time.Now()
 	reached := l.fill(ctx, r)
+	r.reading = time.Since(began)
 	if err := r.commit(ctx); err != nil {
 		if l.resume.Lines > 0 {
 			l.next++
@@ -103,7 +105,7 @@ func (l *loading) fill(ctx context.Context, r *microBatch) map[string]progress {
 func (l *loading) readObject(r *microBatch, key string, contents *lake.Contents) (progress, error) {
 	object := source{wanted: make([]bool, len(l.groups)), skip: -1}
 	for i, g := range l.groups {
-		whole, lines := l.checkpoint.of(g.build).has(lake.Object{Key: key, ETag: contents.ETag}, l.sweeping)
+		whole, lines := l.checkpoint.of(g.changelog.build).has(lake.Object{Key: key, ETag: contents.ETag}, l.sweeping)
 		if l.Again {
 			whole, lines = false, 0
 		}

@@ -1,6 +1,7 @@
 package iceberg
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -9,18 +10,29 @@ import (
 	"github.com/tailrace-dev/tailrace/internal/table"
 )
 
-// merge brings a live table up to its history, unless that can wait.
-func (in *invocation) merge(ctx context.Context, g *group) (err error) {
-	if g.live == nil {
-		g.merged = true
-		return nil
+// merge brings a live table up to its history, unless that can wait, and then each child table up to its parent.
+func (in *invocation) merge(ctx context.Context, g *group) error {
+	for _, follower := range g.followers() {
+		if follower.building() && !in.sweeping { // which would hold up the queue
+			continue
+		}
+		if err := in.mergeInto(ctx, g, follower); err != nil {
+			return err
+		}
 	}
-	m := merging{invocation: in, group: g}
-	if m.history, err = in.open(ctx, g.changelog); err != nil {
+	return nil
+}
+
+func (in *invocation) mergeInto(ctx context.Context, g *group, follower *sqlTable) (err error) {
+	m := merging{invocation: in, group: g, follower: follower}
+	if m.changelog, err = in.open(ctx, g.changelog); err != nil {
 		return err
 	}
-	if m.live, err = in.open(ctx, g.live); err != nil {
+	if m.table, err = in.open(ctx, follower); err != nil {
 		return err
+	}
+	if g.live != nil {
+		m.live = g.live.opened
 	}
 	defer func() { in.lag = max(in.lag, m.lag()) }()
 	for more := true; more && err == nil; {
@@ -29,17 +41,32 @@ func (in *invocation) merge(ctx context.Context, g *group) (err error) {
 			return err
 		})
 	}
-	g.merged = err == nil && len(m.pending()) == 0
+	follower.merged = err == nil && len(m.ready()) == 0
 	return err
 }
 
+// merging brings one follower up to its changelog.
 type merging struct {
 	*invocation
-	group         *group
-	history, live *format.Table
+	group    *group
+	follower *sqlTable
+	// table is the follower's. live is nil for events.
+	table, changelog, live *format.Table
 }
 
-func (m merging) pending() []*format.File { return mergeProgressOf(m.live).pending(m.history) }
+func (m merging) pending() []*format.File { return mergeProgressOf(m.table).pending(m.changelog) }
+
+// ready returns the pending files that can be merged now. A child table waits until the live table has them.
+func (m merging) ready() []*format.File {
+	if m.live == nil || m.live == m.table {
+		return m.pending()
+	}
+	return without(m.pending(), mergeProgressOf(m.live).pending(m.changelog))
+}
+
+func without(files, others []*format.File) []*format.File {
+	return slices.DeleteFunc(files, func(f *format.File) bool { return slices.Contains(others, f) })
+}
 
 // lag is how long the oldest pending file has waited.
 func (m merging) lag() time.Duration {
@@ -53,70 +80,74 @@ func (m merging) lag() time.Duration {
 	return time.Since(pending[0].Added)
 }
 
-// due lets changes to a large table gather. A merge reads all its keys, which must stay a small share of the time.
+// due lets changes to a large live table gather. A merge reads all its keys, which must stay a small share of the time.
 func (m merging) due() bool {
 	const shortestWait, longestWait = 30 * time.Second, 10 * time.Minute
-	wait := min(time.Duration(format.CountRows(m.live.Files))*m.Limits.WaitForRow, longestWait)
-	return wait < shortestWait || m.lag() >= wait || m.local() || m.awaited || m.group.building()
+	wait := min(time.Duration(format.CountRows(m.table.Files))*m.Limits.WaitForRow, longestWait)
+	return m.table != m.live || wait < shortestWait || m.lag() >= wait || m.local() || m.awaited || m.group.building()
 }
 
 // step does the next piece of the merge, and reports whether there may be another.
 func (m merging) step(ctx context.Context) (more bool, err error) {
-	pending := m.pending()
-	if len(pending) == 0 {
+	if len(m.pending()) == 0 {
 		return false, m.passCompactions(ctx)
 	}
-	if !m.due() {
+	ready := m.ready()
+	if len(ready) == 0 || !m.due() {
 		return false, nil
 	}
 	if err := m.checkTime(); err != nil {
 		return false, err
 	}
-	taken, rows := 1, pending[0].Rows()
-	for taken < len(pending) && rows+pending[taken].Rows() <= m.Limits.MergeRows {
-		rows += pending[taken].Rows()
+	taken, rows := 1, ready[0].Rows()
+	for taken < len(ready) && rows+ready[taken].Rows() <= m.Limits.MergeRows {
+		rows += ready[taken].Rows()
 		taken++
 	}
-	return true, m.mergeFiles(ctx, pending[:taken], pending[taken:])
+	files := ready[:taken]
+	if m.follower.Kind == table.Unnested {
+		return true, m.unnestFiles(ctx, files, without(m.pending(), files))
+	}
+	return true, m.mergeFiles(ctx, files, ready[taken:])
 }
 
-// passCompactions moves the live table's progress past another engine's compaction of the history. Only that
+// passCompactions moves the follower's progress past another engine's compaction of the changelog. Only that
 // snapshot and those before it show that its files hold nothing new, and they will expire.
 func (m merging) passCompactions(ctx context.Context) error {
-	progress := mergeProgressOf(m.live)
-	if !m.history.HasForeignFilesAfter(progress.through) {
+	progress := mergeProgressOf(m.table)
+	if !m.changelog.HasForeignFilesAfter(progress.through) {
 		return nil
 	}
-	change := m.live.NewChange()
-	progress.record(change, m.history, nil)
+	change := m.table.NewChange()
+	progress.record(change, m.changelog, nil)
 	return change.Commit(ctx, m.unchanged())
 }
 
 // newChange begins a change that gives the live table its history's columns, whose names it returns.
 func (m merging) newChange() (*format.Change, []string, error) {
-	typed, err := typedColumns(m.group, m.history)
+	typed, err := typedColumns(m.follower.Table, m.changelog)
 	if err != nil {
 		return nil, nil, err
 	}
-	columns := slices.Concat(table.Live.Fixed(), typed)
+	columns := slices.Concat(m.follower.Fixed(), typed)
 	change := m.live.NewChange()
-	change.Set(inferredProperty, m.history.Property(inferredProperty))
-	return change, namesOf(columns), change.AddColumns(columns)
+	change.Set(inferredProperty, m.changelog.Property(inferredProperty))
+	return change, table.ColumnNames(columns), change.AddColumns(columns)
 }
 
 // unchanged returns a commit's condition that, since now, no other writer has merged and no other engine has written.
 func (m merging) unchanged() func() error {
-	progress := func() string { return m.live.Property(mergedProperty) + " " + m.live.Property(mergedFilesProperty) }
-	was, sequence := progress(), m.live.Sequence()
+	progress := func() string { return m.table.Property(mergedProperty) + " " + m.table.Property(mergedFilesProperty) }
+	was, sequence := progress(), m.table.Sequence()
 	return func() error {
-		if progress() != was || m.live.HasForeignFilesAfter(sequence) {
+		if progress() != was || m.table.HasForeignFilesAfter(sequence) {
 			return format.ErrConflict
 		}
 		return nil
 	}
 }
 
-// mergeFiles merges some of the pending files in one commit, and leaves the others pending.
+// mergeFiles merges some of the pending files into the live table in one commit, and leaves the others pending.
 func (m merging) mergeFiles(ctx context.Context, files, left []*format.File) error {
 	unchanged := m.unchanged()
 	change, columns, err := m.newChange()
@@ -124,7 +155,7 @@ func (m merging) mergeFiles(ctx context.Context, files, left []*format.File) err
 		return err
 	}
 	defer change.Close()
-	inserted, replaced, err := findNewest(ctx, m.history, m.live, files)
+	inserted, replaced, err := findNewest(ctx, m.changelog, m.live, files)
 	if err != nil {
 		return err
 	}
@@ -136,16 +167,15 @@ func (m merging) mergeFiles(ctx context.Context, files, left []*format.File) err
 		return err
 	}
 	w.CopyFrom(files)
-	err = m.history.Scan(ctx, format.Scan{Files: files, Columns: columns}, func(row *format.Row) error {
-		if !inserted[row.File].Has(row.Position) {
-			return nil
-		}
+	loadedAt, loadedAtCell := nextLoadTime(m.live, 0), slices.Index(columns, table.LoadedAt)
+	err = m.changelog.Scan(ctx, format.Scan{Files: files, Columns: columns, Only: inserted}, func(row *format.Row) error {
+		row.Cells[loadedAtCell] = table.IntCell(loadedAt)
 		return w.Add(ctx, row.Cells)
 	})
 	if err != nil {
 		return err
 	}
 	// It commits even if no row changed, which is what stops a stalled writer from bringing back a deleted item.
-	mergeProgressOf(m.live).record(change, m.history, left)
-	return change.Commit(ctx, unchanged)
+	mergeProgressOf(m.live).record(change, m.changelog, left)
+	return change.Commit(ctx, func() error { return cmp.Or(unchanged(), recordLoadTime(change, m.follower, loadedAt)) })
 }

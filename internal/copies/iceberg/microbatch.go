@@ -30,6 +30,8 @@ type microBatch struct {
 	incoming []*incoming
 	lines    int
 	stop     time.Time
+	// reading is how long it took to fill.
+	reading time.Duration
 }
 
 // incoming is one group's lines in a micro-batch.

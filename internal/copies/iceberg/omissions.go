@@ -10,24 +10,28 @@ import (
 	"github.com/tailrace-dev/tailrace/internal/table"
 )
 
-// omissions returns what a table's columns leave out: of a live table's rows now, or of all that a changelog was given.
+// omissions returns what a table's columns leave out: of all that a changelog was given, or of the rows that another
+// table has now.
 func (in *invocation) omissions(ctx context.Context, g *group, m *sqlTable) (table.Omissions, error) {
 	if !m.entry.Exists() {
 		return table.Omissions{}, nil
 	}
-	changelog, err := in.open(ctx, g.changelog)
+	given := m
+	if m == g.live {
+		given = g.changelog
+	}
+	t, err := in.open(ctx, given)
 	if err != nil {
 		return table.Omissions{}, err
 	}
-	ever, err := decodeProperty[table.Omissions](changelog, omissionsProperty)
+	ever, err := decodeProperty[table.Omissions](t, omissionsProperty)
 	if err != nil || m == g.changelog {
 		return ever, err
 	}
-	live, err := in.open(ctx, m)
-	if err != nil {
+	if t, err = in.open(ctx, m); err != nil {
 		return ever, err
 	}
-	return liveOmissions(ctx, live, ever)
+	return liveOmissions(ctx, t, ever)
 }
 
 // reportOmissions says each thing once: for a history, it has only the columns that are whole in the live table.
@@ -35,7 +39,7 @@ func (in *invocation) reportOmissions(g *group, found map[*sqlTable]table.Omissi
 	for _, m := range g.tables() {
 		o := copies.Omissions{
 			Engine: copies.InAthena, Table: m.Name, Source: g.From, Past: m.Kind == table.History,
-			ColumnsKey: in.settings.Layout.ColumnsKey(g.Group), Omissions: found[m],
+			ColumnsKey: in.settings.Layout.ColumnsKey(m.Table), Omissions: found[m],
 		}
 		if o.Past {
 			inLive := func(column table.LossyColumn) bool {
@@ -51,8 +55,8 @@ func (in *invocation) reportOmissions(g *group, found map[*sqlTable]table.Omissi
 	return all
 }
 
-// liveOmissions counts again, in the rows that a live table has now, what its history's columns have ever left out.
-// A table whose history has left out nothing is not read.
+// liveOmissions counts again, in the rows that a table has now, what its columns have ever left out. If that is
+// nothing, it is not read.
 func liveOmissions(ctx context.Context, live *format.Table, ever table.Omissions) (table.Omissions, error) {
 	now := ever
 	now.Rows, now.Columns = 0, nil

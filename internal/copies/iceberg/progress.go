@@ -10,7 +10,7 @@ import (
 	"github.com/tailrace-dev/tailrace/internal/copies/iceberg/format"
 )
 
-// mergeProgress is how much of its history a live table holds.
+// mergeProgress is how much of its changelog a live table or a child table holds.
 type mergeProgress struct {
 	// through is the sequence number of the last commit of which it has every row.
 	through int64
@@ -20,29 +20,29 @@ type mergeProgress struct {
 
 func digestOf(f *format.File) string { return fmt.Sprintf("%.8x", sha256.Sum256([]byte(f.Path()))) }
 
-func mergeProgressOf(live *format.Table) mergeProgress {
+func mergeProgressOf(follower *format.Table) mergeProgress {
 	p := mergeProgress{beyond: map[string]bool{}}
-	p.through, _ = strconv.ParseInt(live.Property(mergedProperty), 10, 64)
-	for digest := range strings.FieldsSeq(live.Property(mergedFilesProperty)) {
+	p.through, _ = strconv.ParseInt(follower.Property(mergedProperty), 10, 64)
+	for digest := range strings.FieldsSeq(follower.Property(mergedFilesProperty)) {
 		p.beyond[digest] = true
 	}
 	return p
 }
 
-// pending returns the history's files that the live table lacks, oldest first.
-func (p mergeProgress) pending(history *format.Table) []*format.File {
-	return slices.DeleteFunc(history.FilesAfter(p.through), func(f *format.File) bool { return p.beyond[digestOf(f)] })
+// pending returns the changelog's files that the follower lacks, oldest first.
+func (p mergeProgress) pending(changelog *format.Table) []*format.File {
+	return slices.DeleteFunc(changelog.FilesAfter(p.through), func(f *format.File) bool { return p.beyond[digestOf(f)] })
 }
 
-// record has a change to the live table say that it leaves only those files pending, which come oldest first.
-func (p mergeProgress) record(change *format.Change, history *format.Table, left []*format.File) {
-	through := history.Sequence()
+// record has a change to the follower say that it leaves only those files pending, which come oldest first.
+func (p mergeProgress) record(change *format.Change, changelog *format.Table, left []*format.File) {
+	through := changelog.Sequence()
 	if len(left) > 0 {
 		through = left[0].Sequence - 1
 	}
 	through = max(through, p.through)
 	var beyond []string
-	for _, f := range history.FilesAfter(through) {
+	for _, f := range changelog.FilesAfter(through) {
 		if !slices.Contains(left, f) {
 			beyond = append(beyond, digestOf(f))
 		}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/tailrace-dev/tailrace/internal/copies/iceberg/format"
+	"github.com/tailrace-dev/tailrace/internal/table"
 )
 
 // sealedParameter marks a finished build's entry, which no writer commits to. Glue cannot rename, and a
@@ -17,14 +18,11 @@ func isSealed(e format.Entry) bool { return e.Parameters[sealedParameter] != "" 
 // publish gives the builds their tables' names, once all of them are complete, because an item may have moved from one
 // table to another. whole says that the changelogs have every object of the lake.
 func (in *invocation) publish(ctx context.Context, whole bool) error {
-	var builds []*sqlTable
-	for _, g := range in.groups {
-		if g.building() && (!whole || !g.merged) {
-			return in.putViews(ctx, failingStandIn, onlyMissing)
-		}
-		builds = append(builds, slices.DeleteFunc(g.tables(), func(m *sqlTable) bool { return !m.building() })...)
+	builds := slices.DeleteFunc(in.tables(), func(m *sqlTable) bool { return !m.building() })
+	if len(builds) > 0 && (!whole || slices.ContainsFunc(in.groups, (*group).hasUnmergedBuild)) {
+		return in.putViews(ctx, failingStandIn, onlyMissing)
 	}
-	if len(builds) > 0 {
+	if slices.ContainsFunc(in.groups, (*group).building) {
 		// Between the first table's renaming and the last, a view would miss items or have them twice.
 		if err := in.putViews(ctx, failingStandIn, all); err != nil {
 			return err
@@ -39,6 +37,10 @@ func (in *invocation) publish(ctx context.Context, whole bool) error {
 		return err
 	}
 	return in.dropStale(ctx)
+}
+
+func (g *group) hasUnmergedBuild() bool {
+	return slices.ContainsFunc(g.followers(), func(m *sqlTable) bool { return (m.building() || g.building()) && !m.merged })
 }
 
 // seal marks a build as finished. The reload that follows finds the mark, and renames the build.
@@ -90,6 +92,9 @@ func (in *invocation) dropStale(ctx context.Context) error {
 	wanted := map[string]bool{}
 	for _, t := range in.settings.Layout.Tables() {
 		wanted[t.Name] = true
+		if t.Kind == table.History {
+			wanted[in.settings.Layout.VersionsName(t.Group)] = true
+		}
 	}
 	for _, view := range in.settings.Views {
 		wanted[view.Name] = true

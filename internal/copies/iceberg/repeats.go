@@ -37,6 +37,9 @@ type repeats struct {
 	resolved bool
 }
 
+// identityColumns hold a row's [line.Identity].
+var identityColumns = []string{table.Micros, table.ID, table.Seq, table.ItemKey}
+
 // storedSortKey is the sort key of a row that the changelog has. It is greater than any incoming line's, which is that
 // line's index, so the stored row wins and the line is a repeat.
 var storedSortKey = []byte{0xff, 0xff, 0xff, 0xff, 0xff}
@@ -57,12 +60,12 @@ func newRepeats(space *spill.Space, a *incoming) (*repeats, error) {
 func (r *repeats) search(ctx context.Context, changelog *format.Table) error {
 	scan := format.Scan{
 		Files:   changelog.FilesAfter(r.searched),
-		Columns: []string{table.Micros, table.ID, table.Seq, table.ItemKey},
+		Columns: identityColumns,
 		During:  r.incoming.times.overlap,
 	}
 	var logged line.Identity
 	err := changelog.Scan(ctx, scan, func(row *format.Row) error {
-		logged = logged.Set(row.Cells[0].Int, row.Cells[1].Text, row.Cells[2].Text, row.Cells[3].Text)
+		logged = identityOf(row, logged)
 		if r.join.MayHave(logged) {
 			r.join.Probe(logged, storedSortKey)
 			r.resolved = false

@@ -67,7 +67,7 @@ func (in *invocation) scanGroup(ctx context.Context, at scanCursor, out *chunk.W
 	if err != nil {
 		return at, err
 	}
-	columns := slices.Concat(entryColumns, namesOf(entries.typed))
+	columns := slices.Concat(entryColumns, table.ColumnNames(entries.typed))
 	for ; at.File < len(live.Files); at.File++ {
 		if out.Enough() {
 			return at, nil
@@ -88,10 +88,10 @@ var entryColumns = []string{table.Source, table.ItemKey, table.Item}
 
 // entryMaker makes a row's entry from its key and its item, and checks the typed columns against those.
 type entryMaker struct {
-	typed  []table.Column
-	picker *table.Picker
-	entry  comparison.Entry
-	text   []byte
+	typed []table.Column
+	rows  *table.Rows
+	entry comparison.Entry
+	text  []byte
 }
 
 func (in *invocation) newEntryMaker(ctx context.Context, g *group, live *format.Table) (*entryMaker, error) {
@@ -99,16 +99,17 @@ func (in *invocation) newEntryMaker(ctx context.Context, g *group, live *format.
 	if err != nil {
 		return nil, err
 	}
-	typed, err := typedColumns(g, history)
+	typed, err := typedColumns(g.changelog.Table, history)
 	has := live.ColumnNames()
 	typed = slices.DeleteFunc(typed, func(column table.Column) bool {
 		return !slices.Contains(has, column.Name) || column.Path[0] != line.Item && column.Path[0] != line.Key
 	})
-	picker := table.NewPicker(line.Changes, typed)
-	return &entryMaker{typed: typed, picker: picker, entry: comparison.Entry{Copy: comparison.Iceberg}}, err
+	rows := table.NewRows(g.live.Table, typed)
+	rows.Final = true
+	return &entryMaker{typed: typed, rows: rows, entry: comparison.Entry{Copy: comparison.Iceberg}}, err
 }
 
-func (m *entryMaker) entryOf(cells []format.Cell) *comparison.Entry {
+func (m *entryMaker) entryOf(cells []table.Cell) *comparison.Entry {
 	change := line.Change{Op: line.Snapshot, Table: cells[0].Text, Key: cells[1].Text, Item: cells[2].Text}
 	// A row that was edited by hand may hold anything.
 	if rawjson.Check(change.Key) != nil || bytes.ContainsAny(change.Key, "\t\n") {
@@ -127,15 +128,18 @@ func (m *entryMaker) entryOf(cells []format.Cell) *comparison.Entry {
 }
 
 // matchesRule reports whether the typed cells are what the rule makes of the line.
-func (m *entryMaker) matchesRule(cells []format.Cell) bool {
-	m.picker.Read(m.text)
-	for i, cell := range cells {
-		want, outcome := m.picker.Fit(i)
-		if outcome.Held() != cell.Valid || cell.Valid && !same(m.typed[i].Type, want, cell.Value) {
-			return false
+func (m *entryMaker) matchesRule(cells []table.Cell) bool {
+	matches := true
+	_ = m.rows.Each(line.Identity{}.Set(0, nil, nil, nil), m.text, func(row []table.Cell) error {
+		first := len(row) - len(cells)
+		for i, cell := range cells {
+			want := row[first+i]
+			matches = matches && (want.Valid == cell.Valid && (!cell.Valid || same(m.typed[i].Type, want.Value, cell.Value)) ||
+				!cell.Valid && m.rows.MayBeNull(first+i))
 		}
-	}
-	return true
+		return nil
+	})
+	return matches
 }
 
 func same(kind table.Type, a, b table.Value) bool {

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/tailrace-dev/tailrace/internal/copies/iceberg/format"
 	"github.com/tailrace-dev/tailrace/internal/line"
@@ -19,12 +20,12 @@ func (in *invocation) upgradeLive(ctx context.Context, g *group) error {
 	if err != nil || live.Upgraded() {
 		return err
 	}
-	return compaction{invocation: in, group: g, kind: table.Live, table: live}.run(ctx)
+	return compaction{invocation: in, group: g, defined: g.live, table: live}.run(ctx)
 }
 
 // upgrade makes one commit towards the current format. It works from the table's own rows and not from the lake,
 // which may have let some of them expire, and the table keeps its identity, its columns and its readers meanwhile.
-func (c compaction) upgrade(ctx context.Context) (more bool, err error) {
+func (c compaction) upgrade(ctx context.Context, lead time.Duration) (more bool, err error) {
 	if err := c.checkTime(); err != nil {
 		return false, err
 	}
@@ -32,13 +33,13 @@ func (c compaction) upgrade(ctx context.Context) (more bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	typed, err := typedColumns(c.group, changelog)
+	typed, err := typedColumns(c.defined.Table, changelog)
 	if err != nil {
 		return false, err
 	}
 	change := c.table.NewReplace()
 	defer change.Close()
-	if err := change.AddColumns(slices.Concat(c.kind.Fixed(), typed)); err != nil {
+	if err := change.AddColumns(slices.Concat(c.defined.Fixed(), typed)); err != nil {
 		return false, err
 	}
 	if !change.Empty() {
@@ -49,6 +50,7 @@ func (c compaction) upgrade(ctx context.Context) (more bool, err error) {
 	}
 
 	r := c.newRefitter(typed)
+	r.rows.LoadedAt = nextLoadTime(c.table, lead) // its rows have had none, so a reader by load time has not seen them
 	bins := c.bins(slices.DeleteFunc(slices.Clone(c.table.Files), func(f *format.File) bool { return !f.Outdated }))
 	var chosen [][]*format.File
 	for _, bin := range slices.Sorted(maps.Keys(bins)) {
@@ -59,76 +61,114 @@ func (c compaction) upgrade(ctx context.Context) (more bool, err error) {
 		return false, err
 	}
 	return true, change.Commit(ctx, func() error {
-		if c.kind == table.Live {
-			return nil
+		if err := recordLoadTime(change, c.defined, r.rows.LoadedAt); err != nil || c.defined.Kind == table.Live {
+			return err
 		}
-		return recordOmissions(change, c.table, r.typed.omissions)
+		return recordOmissions(change, c.table, r.rows.Omissions)
 	})
 }
 
-// refitter makes a row's typed columns and its time again from its own JSON.
+// addFixedColumns gives a table of an earlier release the fixed columns that it lacks. An inferred column that has
+// the name of one gives it up.
+func addFixedColumns(ctx context.Context, defined table.Table, t *format.Table) error {
+	inferred, err := decodeProperty[[]table.Column](t, inferredProperty)
+	if err != nil {
+		return err
+	}
+	change := t.NewReplace()
+	for i, column := range inferred {
+		if isNewFixed(column) {
+			inferred[i].Name = table.UniqueName(column.Name, func(name string) bool {
+				return slices.Contains(t.ColumnNames(), name)
+			})
+			change.RenameColumn(column.Name, inferred[i].Name)
+			change.Set(inferredProperty, encodeProperty(inferred))
+		}
+	}
+	if change.Empty() && slices.Contains(t.ColumnNames(), table.LoadedAt) {
+		return nil
+	}
+	if err := t.Require(slices.DeleteFunc(defined.Fixed(), isNewFixed)); err != nil {
+		return err
+	}
+	if err := change.AddColumns(defined.Fixed()); err != nil {
+		return err
+	}
+	return change.Commit(ctx, nil)
+}
+
+func isNewFixed(column table.Column) bool {
+	return column.Name == table.LoadedAt || column.Name == table.Digest
+}
+
+// refitter makes a row's typed columns, and the fixed ones that follow from its line, again from its own JSON.
 type refitter struct {
-	typed *typedCells
+	rows  *table.Rows
 	lines *lineMaker
 	// index has the place of each of the table's columns in a row.
 	index map[string]int
+	// remade has, for each cell that the rule makes, its place in a row, or -1 if the row keeps its own.
+	remade []int
 	// kept names the columns that a live table cannot make again, because it lacks the old image.
-	kept        []string
-	isEvent     bool
-	shape       line.Shape
-	parsedTimes []line.TimeField
+	kept []string
 
-	source      format.Row
-	cells, made []format.Cell
+	source   format.Row
+	identity line.Identity
+	cells    []table.Cell
 }
 
 func (c compaction) newRefitter(typed []table.Column) *refitter {
 	names := c.table.ColumnNames()
-	r := &refitter{
-		lines: newLineMaker(names), index: map[string]int{},
-		isEvent: c.kind == table.Events, shape: c.settings.Layout.Shape, parsedTimes: c.group.ParsedTimes,
-	}
+	r := &refitter{lines: newLineMaker(names), index: map[string]int{}}
 	for i, name := range names {
 		r.index[name] = i
 	}
 	var refitted []table.Column
 	for _, column := range typed {
-		if c.kind == table.Live && column.Path[0] == line.Old {
+		if c.defined.Kind == table.Live && column.Path[0] == line.Old {
 			r.kept = append(r.kept, column.Name)
 		} else {
 			refitted = append(refitted, column)
 		}
 	}
-	r.typed = newTypedCells(r.shape, refitted)
+	r.rows = table.NewRows(c.defined.Table, refitted)
+	r.rows.Final = true
+	for _, name := range table.ColumnNames(r.rows.Columns()) {
+		if slices.Contains(r.lines.columns, name) {
+			r.remade = append(r.remade, -1)
+		} else {
+			r.remade = append(r.remade, r.index[name])
+		}
+	}
 	return r
 }
 
-func (r *refitter) refit(row *format.Row) []format.Cell {
+func (r *refitter) refit(row *format.Row) []table.Cell {
 	r.source.Cells = r.source.Cells[:0]
 	for _, name := range r.lines.columns {
 		r.source.Cells = append(r.source.Cells, row.Cells[r.index[name]])
 	}
 	text, _ := r.lines.of(&r.source)
-	r.typed.picker.Read(text)
-	var misfits format.Cell
-	r.made, misfits = r.typed.append(r.made[:0])
-
+	r.identity = identityOf(&r.source, r.identity)
 	r.cells = append(r.cells[:0], row.Cells...)
-	for i, column := range r.typed.columns {
-		r.cells[r.index[column.Name]] = r.made[i]
-	}
-	r.cells[r.index[table.Misfits]] = r.withKept(misfits, row.Cells[r.index[table.Misfits]])
-	if r.isEvent {
-		r.cells[r.index[table.Time]] = eventTime(r.shape, r.parsedTimes, text, row.Cells[r.index[table.Micros]].Int)
-	}
+	_ = r.rows.Each(r.identity, text, func(made []table.Cell) error {
+		for i, place := range r.remade {
+			if place >= 0 {
+				r.cells[place] = made[i]
+			}
+		}
+		return nil
+	})
+	misfits := r.index[table.Misfits]
+	r.cells[misfits] = r.withKept(r.cells[misfits], row.Cells[misfits])
 	return r.cells
 }
 
 // withKept adds to a row's misfits those of the kept columns.
-func (r *refitter) withKept(misfits, before format.Cell) format.Cell {
+func (r *refitter) withKept(misfits, before table.Cell) table.Cell {
 	for _, name := range r.kept {
 		if slices.Contains(strings.Split(string(before.Text), ","), name) {
-			misfits = format.Text([]byte(strings.TrimPrefix(string(misfits.Text)+","+name, ",")))
+			misfits = table.TextCell([]byte(strings.TrimPrefix(string(misfits.Text)+","+name, ",")))
 		}
 	}
 	return misfits

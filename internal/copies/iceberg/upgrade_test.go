@@ -45,7 +45,9 @@ func TestAnUpgradeRepairsTablesInPlace(t *testing.T) {
 	assert.Len(t, r.Rows("items_history", "_id"), 7)
 	after := r.Metadata("items")
 	assert.Equal(t, before.UUID, after.UUID)
-	assert.Equal(t, before.Fields(), after.Fields())
+	assert.Equal(t, append(before.Fields(), rig.Field{ID: 16, Name: "_loaded_at", Type: "timestamp"}), after.Fields())
+	assert.NotContains(t, r.Rows("items", "_loaded_at"), rig.Null)
+	assert.NotContains(t, r.Rows("items_history", "_loaded_at"), rig.Null)
 	assertStrictMetadata(t, r, "items")
 	assertStrictMetadata(t, r, "items_history")
 

@@ -2,7 +2,9 @@ package iceberg
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/glue/types"
@@ -14,13 +16,13 @@ import (
 
 const (
 	viewType = "VIRTUAL_VIEW"
-	// viewParameter marks the views that the writer has made.
+	// viewParameter marks the views that the writer has made. It has their name, or in an earlier release true.
 	viewParameter = "tailrace_view"
 )
 
 // isOurView is false for one that a user has renamed.
 func isOurView(e format.Entry) bool {
-	return e.Parameters[viewParameter] != "" && table.Reserved(*e.Name)
+	return e.Parameters[viewParameter] == *e.Name || e.Parameters[viewParameter] != "" && table.Reserved(*e.Name)
 }
 
 func asConfigured(view sql.View) sql.View { return view }
@@ -39,17 +41,54 @@ func onlyMissing(e format.Entry) bool { return !e.Exists() }
 func (in *invocation) putViews(
 	ctx context.Context, form func(sql.View) sql.View, chosen func(format.Entry) bool,
 ) error {
-	for _, view := range in.settings.Views {
-		err := untilNoConflict(ctx, func() error {
+	views, err := in.versionViews(ctx, in.groups)
+	errs := []error{err}
+	for _, view := range slices.Concat(in.settings.Views, views) {
+		errs = append(errs, untilNoConflict(ctx, func() error {
 			entry, err := in.catalog.Get(ctx, view.Name)
 			if err != nil || !chosen(entry) {
 				return err
 			}
 			return in.putView(ctx, entry, form(view))
-		})
-		if err != nil {
-			return err
+		}))
+	}
+	return errors.Join(errs...)
+}
+
+// versionViews returns one for each history that can be read, with the columns that it has now. If the user has
+// something of that name already, it stays, and the history has no such view.
+func (in *invocation) versionViews(ctx context.Context, groups []*group) (views []sql.View, failed error) {
+	for _, g := range groups {
+		entry := in.entries.Get(in.settings.Layout.VersionsName(g.Group))
+		if g.live == nil || entry.Exists() && !isOurView(entry) {
+			continue
 		}
+		history, err := in.open(ctx, g.changelog)
+		if err != nil {
+			failed = err
+			continue
+		}
+		typed, err := typedColumns(g.changelog.Table, history)
+		if err != nil {
+			return nil, err
+		}
+		views = append(views, sql.Versions(in.settings.Layout, g.changelog.Table, typed))
+	}
+	return views, failed
+}
+
+// updateVersions gives the view of a group's versions any columns that its history has gained in this call.
+func (in *invocation) updateVersions(ctx context.Context, g *group) error {
+	views, err := in.versionViews(ctx, []*group{g})
+	if err != nil || len(views) == 0 {
+		return err
+	}
+	entry := in.entries.Get(views[0].Name)
+	if !entry.Exists() || len(entry.StorageDescriptor.Columns) >= len(views[0].Columns) {
+		return nil
+	}
+	if err := in.putView(ctx, entry, views[0]); !errors.Is(err, format.ErrConflict) { // another writer has done so
+		return err
 	}
 	return nil
 }
@@ -66,7 +105,7 @@ func (in *invocation) putView(ctx context.Context, entry format.Entry, view sql.
 	for _, column := range view.Columns {
 		columns = append(columns, types.Column{Name: &column.Name, Type: aws.String(column.HiveType())})
 	}
-	entry = entry.With("presto_view", "true").With("comment", "Presto View").With(viewParameter, "true")
+	entry = entry.With("presto_view", "true").With("comment", "Presto View").With(viewParameter, view.Name)
 	entry.TableType = aws.String(viewType)
 	entry.Owner = aws.String("tailrace") // without which Trino refuses a view
 	entry.ViewOriginalText = &text

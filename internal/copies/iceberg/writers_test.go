@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
-	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -78,18 +77,53 @@ func TestTwoWritersAgreeOnANewColumn(t *testing.T) {
 	r, slow, quick := twoWriters(t)
 	stall(slow, 1, func() { quick.Take(r.Put(put(1, "a", `"NEW":"text"`))) })
 	slow.Take(r.Put(put(2, "b", `"New":"other"`)))
-	assert.Equal(t, []string{"a|text|NULL", "b|NULL|other", "first|NULL|NULL"}, r.Rows("items", "pk", "new", "new_2"))
+	assert.Equal(t, []string{"a|NULL|text", "b|other|NULL", "first|NULL|NULL"}, r.Rows("items", "pk", "new", "new_2"))
 }
 
-// A backfill's micro-batch would never end if each small commit beside it made it start again.
-func TestAnOvertakenAppendKeepsItsFiles(t *testing.T) {
-	r, slow, quick := twoWriters(t)
-	stall(slow, 1, func() { quick.Take(r.Put(put(1, "a", `"n":1`))) })
-	slow.Take(r.Put(put(2, "b", `"n":2`)))
-	files, err := filepath.Glob(r.Dir + "/tables/items_history/*/data/*")
-	require.NoError(t, err)
-	assert.Len(t, files, 3)
-	assert.Equal(t, []string{"a", "b", "first"}, r.Rows("items", "pk"))
+// incrementalReader takes the rows with a greater load time than it has seen, as an incremental model does.
+type incrementalReader struct {
+	rig   *rig.Rig
+	table string
+	last  time.Time
+	ids   []string
+}
+
+func (i *incrementalReader) read(t *testing.T) {
+	since := i.last
+	for _, row := range i.rig.Rows(i.table, "_loaded_at", "_id") {
+		text, id, _ := strings.Cut(row, "|")
+		loaded, err := time.Parse(time.RFC3339Nano, text)
+		require.NoError(t, err)
+		if loaded.After(since) {
+			i.ids = append(i.ids, id)
+		}
+		if loaded.After(i.last) {
+			i.last = loaded
+		}
+	}
+}
+
+func TestAReaderByLoadTimeMissesNoRow(t *testing.T) {
+	for nth, name := range []string{"items_history", "items", "tags"} {
+		t.Run(name, func(t *testing.T) {
+			const config = "unnest: {tags: {from: items, path: tags}}"
+			r := rig.New(t, rig.OnS3)
+			slow, quick := r.Writer(config), r.Writer(config)
+			r.Put(put(50, "first", `"tags":[1]`))
+			slow.Sweep()
+			reader := incrementalReader{rig: r, table: name}
+			stall(slow, 1+nth, func() { // the commit to that table is overtaken
+				quick.Take(r.Put(put(60, "a", `"tags":[1]`)))
+				reader.read(t)
+			})
+			slow.Take(r.Put(put(2, "late", `"tags":[1]`)))
+			reader.read(t)
+			slow.Take(r.Put(put(1, "later", `"tags":[1]`)))
+			slow.Compact()
+			reader.read(t)
+			assert.ElementsMatch(t, []string{"e1", "e2", "e50", "e60"}, reader.ids)
+		})
+	}
 }
 
 func TestARewriteAndAMergeDoNotLoseEachOthersDeletes(t *testing.T) {
@@ -184,7 +218,7 @@ func TestATableThatLeftTheListIsLeftOut(t *testing.T) {
 	r := rig.New(t, rig.OnS3)
 	r.Put(put(1, "a", ""), strings.Replace(put(2, "b", ""), `"t"`, `"gone"`, 1))
 	r.Writer("source: {dynamodb: [{name: t}, {name: idle}]}").Sweep()
-	assert.Equal(t, []string{"all_rows", "idle", "idle_history", "t", "t_history"}, r.Names())
+	assert.Equal(t, []string{"all_rows", "idle", "idle_history", "idle_versions", "t", "t_history", "t_versions"}, r.Names())
 	assert.Equal(t, []string{"a"}, r.Rows("t", "pk"))
 	assert.Empty(t, r.Rows("idle", "_key"))
 }

@@ -34,7 +34,7 @@ func (s *session) omissions(ctx context.Context) (all []copies.Omissions, _ erro
 			WHERE r.misfits IS NOT NULL
 			GROUP BY nulls.name, jsonb_typeof(v.json), least(length(v.json::text), 50) ORDER BY 1`, paths)
 		found := copies.Omissions{
-			Engine: copies.InPostgres, Table: view, Source: group.From, ColumnsKey: layout.ColumnsKey(group),
+			Engine: copies.InPostgres, Table: view, Source: group.From, ColumnsKey: layout.ColumnsKey(layout.TablesOf(group)[0]),
 		}
 		var name, least, most string
 		var count int64

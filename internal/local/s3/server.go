@@ -40,6 +40,9 @@ func unserved(r *http.Request, key string) string {
 		}
 	}
 	for name := range r.Header {
+		if name == "If-None-Match" && mustBeNew(r) {
+			continue
+		}
 		if name == "Range" && !oneRange.MatchString(r.Header.Get(name)) ||
 			name == "Content-Encoding" || strings.HasPrefix(name, "If-") ||
 			strings.HasPrefix(name, "X-Amz-") && !slices.Contains(amzHeaders, name) {
@@ -58,6 +61,10 @@ func unserved(r *http.Request, key string) string {
 	return ""
 }
 
+func mustBeNew(r *http.Request) bool {
+	return r.Method == http.MethodPut && r.Header.Get("If-None-Match") == "*"
+}
+
 // Serve answers one path-style request from a role. It returns the error that it answered with.
 func (s *Store) Serve(w http.ResponseWriter, r *http.Request, role string, injector *faults.Injector) error {
 	err := s.serve(w, r, role, injector)
@@ -70,6 +77,8 @@ func (s *Store) Serve(w http.ResponseWriter, r *http.Request, role string, injec
 		status, code = http.StatusForbidden, "AccessDenied"
 	case errors.Is(err, fs.ErrNotExist):
 		status, code = http.StatusNotFound, "NoSuchKey"
+	case errors.Is(err, fs.ErrExist):
+		status, code = http.StatusPreconditionFailed, "PreconditionFailed"
 	case errors.Is(err, errNoLifecycle):
 		status, code = http.StatusNotFound, "NoSuchLifecycleConfiguration"
 	}
@@ -98,7 +107,11 @@ func (s *Store) serve(w http.ResponseWriter, r *http.Request, role string, injec
 	case r.Method == http.MethodDelete:
 		return s.serveDelete(w, role, bucket, key)
 	}
-	err := s.Put(role, bucket, key, r.Body)
+	place := os.Rename
+	if mustBeNew(r) {
+		place = os.Link // which fails if the name is taken
+	}
+	err := s.put("", role, bucket, key, r.Body, place)
 	if err == nil && injector.Strikes(faults.ResponseLost) {
 		return errInjected
 	}

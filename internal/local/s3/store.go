@@ -108,6 +108,11 @@ func (s *Store) Put(role, bucket, key string, body io.Reader) error {
 
 // PutUnder is [Store.Put] for a writer that names a KMS key, which then takes the place of the bucket's.
 func (s *Store) PutUnder(kmsKey, role, bucket, key string, body io.Reader) error {
+	return s.put(kmsKey, role, bucket, key, body, os.Rename)
+}
+
+// put has place give the whole file its name.
+func (s *Store) put(kmsKey, role, bucket, key string, body io.Reader, place func(from, to string) error) error {
 	path, err := s.open(role, "s3:PutObject", bucket, key)
 	if err != nil {
 		return err
@@ -120,7 +125,7 @@ func (s *Store) PutUnder(kmsKey, role, bucket, key string, body io.Reader) error
 	if err := s.Policies.CheckKey(role, use, "kms:GenerateDataKey"); err != nil {
 		return refusal(err)
 	}
-	if err := s.write(path, body); err != nil {
+	if err := s.write(path, body, place); err != nil {
 		return err
 	}
 	s.encrypted.Store(path, use)
@@ -128,7 +133,7 @@ func (s *Store) PutUnder(kmsKey, role, bucket, key string, body io.Reader) error
 	return nil
 }
 
-func (s *Store) write(path string, body io.Reader) error {
+func (s *Store) write(path string, body io.Reader, place func(from, to string) error) error {
 	partial, err := os.CreateTemp(s.Scratch, ".upload-")
 	if err != nil {
 		return err
@@ -139,7 +144,7 @@ func (s *Store) write(path string, body io.Reader) error {
 	if err != nil {
 		return err
 	}
-	return os.Rename(partial.Name(), path)
+	return place(partial.Name(), path)
 }
 
 type object struct {

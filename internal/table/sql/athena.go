@@ -74,6 +74,9 @@ func AthenaScript(location string, layout table.Layout, views []View) string {
 	statements := []string{linesStatement(location)}
 	for _, t := range layout.Tables() {
 		statements = append(statements, tableStatement(t))
+		if t.Kind == table.History {
+			views = append(slices.Clone(views), Versions(layout, t, t.Pinned))
+		}
 	}
 	for _, view := range views {
 		statements = append(statements, "CREATE OR REPLACE VIEW "+Name(view.Name)+" AS\n"+view.SQL)

@@ -56,9 +56,9 @@ func (u union) view(name string, kind table.Kind, where string) View {
 // Glue limits a view's size.
 func (u union) branch(t table.Table, first bool) string {
 	var list, held []string
-	for _, column := range t.Kind.Fixed() {
+	for _, column := range t.Fixed() {
 		switch {
-		case column.Name == table.Misfits:
+		case column.Name == table.Misfits, column.Name == table.LoadedAt, column.Name == table.Digest:
 		case column.Name == table.Source && t.Group.From != "":
 			// As a constant, it lets a filter on table_name leave the other tables unread.
 			list = append(list, "CAST("+literal(t.Group.From)+" AS varchar) AS "+table.Source)

@@ -81,11 +81,13 @@ END $$;
 `
 
 // NewPostgres writes the schema. The columns are those of [spec.Chain.AllColumns].
-func NewPostgres(schema string, chain spec.Chain, columns []spec.Column, entities spec.Entities) Postgres {
+func NewPostgres(
+	schema string, chain spec.Chain, columns []spec.Column, entities spec.Entities, unnests spec.Unnests,
+) Postgres {
 	schema = Name(cmp.Or(schema, DefaultSchema))
 	p := Postgres{
 		Shape:     chain.TableShape(),
-		Layout:    chain.Layout(columns, entities, nil),
+		Layout:    chain.WithUnnests(chain.Layout(columns, entities, nil), unnests),
 		Schema:    schema,
 		Table:     schema + ".tailrace_lines",
 		Objects:   schema + ".tailrace_objects",

@@ -102,11 +102,11 @@ var boundedTypes = []boundedType{
 }
 
 // rowGroups returns a few, with nulls and runs. Some are long enough to span batches and pages.
-func (b boundedType) rowGroups(random *rand.Rand) (groups [][]Cell) {
+func (b boundedType) rowGroups(random *rand.Rand) (groups [][]table.Cell) {
 	for range 1 + random.IntN(3) {
-		var cells []Cell
+		var cells []table.Cell
 		for range 1 + random.IntN(4) {
-			cell := Cell{Value: b.value(random), Valid: random.IntN(5) > 0}
+			cell := table.Cell{Value: b.value(random), Valid: random.IntN(5) > 0}
 			for range []int{1, 1, 1, batchRows}[random.IntN(4)] {
 				cells = append(cells, cell)
 			}
@@ -116,7 +116,7 @@ func (b boundedType) rowGroups(random *rand.Rand) (groups [][]Cell) {
 	return groups
 }
 
-func writeRowGroups(t *testing.T, kind table.Type, groups [][]Cell) iceberg.DataFile {
+func writeRowGroups(t *testing.T, kind table.Type, groups [][]table.Cell) iceberg.DataFile {
 	dir := t.TempDir()
 	fields, err := withColumns(nil, 0, []table.Column{{Name: "c", Type: kind}})
 	require.NoError(t, err)
@@ -136,7 +136,7 @@ func writeRowGroups(t *testing.T, kind table.Type, groups [][]Cell) iceberg.Data
 }
 
 // requireBounded allows a bound to be missing, since a reader then assumes nothing.
-func requireBounded(t *testing.T, cells []Cell, lower, upper []byte, compare func([]byte, table.Value) int) {
+func requireBounded(t *testing.T, cells []table.Cell, lower, upper []byte, compare func([]byte, table.Value) int) {
 	t.Helper()
 	for _, cell := range cells {
 		if cell.Valid && (lower != nil && compare(lower, cell.Value) > 0 || upper != nil && compare(upper, cell.Value) < 0) {
@@ -145,7 +145,7 @@ func requireBounded(t *testing.T, cells []Cell, lower, upper []byte, compare fun
 	}
 }
 
-func countNulls(cells []Cell) (nulls int64) {
+func countNulls(cells []table.Cell) (nulls int64) {
 	for _, cell := range cells {
 		if !cell.Valid {
 			nulls++
@@ -154,7 +154,7 @@ func countNulls(cells []Cell) (nulls int64) {
 	return nulls
 }
 
-func (b boundedType) requireFooter(t *testing.T, path string, groups [][]Cell) {
+func (b boundedType) requireFooter(t *testing.T, path string, groups [][]table.Cell) {
 	reader, err := file.OpenParquetFile(path, false)
 	require.NoError(t, err)
 	defer reader.Close()

@@ -67,7 +67,7 @@ func (c *Change) allProperties() iceberg.Properties {
 
 // AddColumns adds those that the table lacks. It comes before any writer.
 func (c *Change) AddColumns(columns []table.Column) error {
-	fields, err := withColumns(c.base.Fields(), c.table.metadata.LastColumnID(), columns)
+	fields, err := withColumns(c.schema.Fields(), c.table.metadata.LastColumnID(), columns)
 	if err != nil {
 		return fmt.Errorf("%s: %w", c.table.Name(), err)
 	}
@@ -77,6 +77,17 @@ func (c *Change) AddColumns(columns []table.Column) error {
 	}
 	c.Set(fieldsProperty, withOwnFields(c.table.metadata.Properties(), c.schema, columns))
 	return nil
+}
+
+// RenameColumn keeps a column's values under another name. It comes before [Change.AddColumns].
+func (c *Change) RenameColumn(name, to string) {
+	fields := c.schema.Fields()
+	for i := range fields {
+		if fields[i].Name == name {
+			fields[i].Name = to
+		}
+	}
+	c.schema = iceberg.NewSchema(0, fields...)
 }
 
 // Empty reports whether the change would leave the table as it is.

@@ -15,50 +15,50 @@ import (
 // cursor reads one column of a row group, a row at a time.
 type cursor interface {
 	// next sets the cell, whose text is valid until the next call.
-	next(cell *Cell) error
+	next(cell *table.Cell) error
 }
 
 // newCursor reads a column as any engine may have written it.
 func newCursor(column file.ColumnChunkReader) (cursor, error) {
 	logical := column.Descriptor().LogicalType()
-	setInt := func(cell *Cell, n int64) { cell.Int = n }
-	setBytes := func(cell *Cell, text []byte) { cell.Text = text }
+	setInt := func(cell *table.Cell, n int64) { cell.Int = n }
+	setBytes := func(cell *table.Cell, text []byte) { cell.Text = text }
 	switch kind := logical.(type) {
 	case schema.DecimalLogicalType:
-		setInt = func(cell *Cell, n int64) { cell.Decimal = table.Int128{High: n >> 63, Low: uint64(n)} }
+		setInt = func(cell *table.Cell, n int64) { cell.Decimal = table.Int128{High: n >> 63, Low: uint64(n)} }
 		setBytes = setWideDecimal
 	case schema.TimestampLogicalType:
 		if kind.TimeUnit() == schema.TimeUnitMillis {
-			setInt = func(cell *Cell, millis int64) { cell.Int = millis * 1000 }
+			setInt = func(cell *table.Cell, millis int64) { cell.Int = millis * 1000 }
 		}
 	}
 	required := column.Descriptor().MaxDefinitionLevel() == 0
 	switch r := column.(type) {
 	case *file.ByteArrayColumnChunkReader:
-		return newBatches(required, r.ReadBatchInPage, func(c *Cell, v parquet.ByteArray) { setBytes(c, v) }), nil
+		return newBatches(required, r.ReadBatchInPage, func(c *table.Cell, v parquet.ByteArray) { setBytes(c, v) }), nil
 	case *file.FixedLenByteArrayColumnChunkReader:
-		set := func(c *Cell, v parquet.FixedLenByteArray) { setBytes(c, v) }
+		set := func(c *table.Cell, v parquet.FixedLenByteArray) { setBytes(c, v) }
 		return newBatches(required, r.ReadBatchInPage, set), nil
 	case *file.Int64ColumnChunkReader:
 		return newBatches(required, r.ReadBatch, setInt), nil
 	case *file.Int32ColumnChunkReader:
-		return newBatches(required, r.ReadBatch, func(c *Cell, n int32) { setInt(c, int64(n)) }), nil
+		return newBatches(required, r.ReadBatch, func(c *table.Cell, n int32) { setInt(c, int64(n)) }), nil
 	case *file.Float64ColumnChunkReader:
-		return newBatches(required, r.ReadBatch, func(c *Cell, n float64) { c.Float = n }), nil
+		return newBatches(required, r.ReadBatch, func(c *table.Cell, n float64) { c.Float = n }), nil
 	case *file.BooleanColumnChunkReader:
 		return newBatches(required, r.ReadBatch, setBool), nil
 	}
 	return nil, fmt.Errorf("the column %s is stored as %s", column.Descriptor().Name(), column.Type())
 }
 
-func setBool(cell *Cell, value bool) {
+func setBool(cell *table.Cell, value bool) {
 	cell.Int = 0
 	if value {
 		cell.Int = 1
 	}
 }
 
-func setWideDecimal(cell *Cell, digits []byte) {
+func setWideDecimal(cell *table.Cell, digits []byte) {
 	var wide [16]byte
 	if len(digits) > 0 && digits[0] >= 0x80 {
 		copy(wide[:], "\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff")
@@ -72,7 +72,7 @@ type readFunc[T any] func(rows int64, values []T, levels, repeats []int16) (int6
 // batches is a cursor over what the library decodes at once.
 type batches[T any] struct {
 	read     readFunc[T]
-	set      func(*Cell, T)
+	set      func(*table.Cell, T)
 	required bool
 
 	levels []int16
@@ -81,13 +81,13 @@ type batches[T any] struct {
 	row, value, rows int
 }
 
-func newBatches[T any](required bool, read readFunc[T], set func(*Cell, T)) *batches[T] {
+func newBatches[T any](required bool, read readFunc[T], set func(*table.Cell, T)) *batches[T] {
 	return &batches[T]{
 		read: read, set: set, required: required, levels: make([]int16, batchRows), values: make([]T, batchRows),
 	}
 }
 
-func (b *batches[T]) next(cell *Cell) error {
+func (b *batches[T]) next(cell *table.Cell) error {
 	if b.row == b.rows {
 		rows, _, err := b.read(batchRows, b.values, b.levels, nil)
 		if err != nil || rows == 0 {
@@ -100,7 +100,7 @@ func (b *batches[T]) next(cell *Cell) error {
 		b.set(cell, b.values[b.value])
 		b.value++
 	} else {
-		*cell = Cell{}
+		*cell = table.Cell{}
 	}
 	b.row++
 	return nil

@@ -6,6 +6,8 @@ import (
 
 	"github.com/apache/iceberg-go"
 	"golang.org/x/sync/errgroup"
+
+	"github.com/tailrace-dev/tailrace/internal/table"
 )
 
 // A data file has at most one delete file, which names no other data file and leaves the table with it. Polars
@@ -149,7 +151,7 @@ func (t *Table) writeDeleteFile(ctx context.Context, target *File, rows Position
 	s.referencedFile = &path
 	o := s.newFileWriter(t.partitionOf(target))
 	defer o.discard()
-	row := []Cell{Text([]byte(path)), Int(0)}
+	row := []table.Cell{table.TextCell([]byte(path)), table.IntCell(0)}
 	for positions := rows.set.Iterator(); positions.HasNext(); {
 		row[1].Int = int64(positions.Next())
 		o.add(row)

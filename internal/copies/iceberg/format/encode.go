@@ -12,19 +12,6 @@ import (
 	"github.com/tailrace-dev/tailrace/internal/table"
 )
 
-// Cell is one column of one row.
-type Cell struct {
-	table.Value
-	// Valid is false for null.
-	Valid bool
-}
-
-// Text returns a cell that holds text, or null for nil.
-func Text(text []byte) Cell { return Cell{table.Value{Text: text}, text != nil} }
-
-// Int returns a cell that holds an integer or a time.
-func Int(n int64) Cell { return Cell{table.Value{Int: n}, true} }
-
 // encoding is how Parquet holds a column.
 type encoding struct {
 	physical parquet.Type
@@ -92,7 +79,7 @@ type vector struct {
 }
 
 // add returns about how much memory the cell takes.
-func (v *vector) add(cell *Cell) int {
+func (v *vector) add(cell *table.Cell) int {
 	if !cell.Valid {
 		v.levels = append(v.levels, 0)
 		return 2

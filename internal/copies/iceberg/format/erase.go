@@ -37,8 +37,7 @@ func (c *Change) fence() error {
 func (t *Table) Find(
 	ctx context.Context, f *File, columns []string, matches func(*Row) bool,
 ) (found Positions, live int, err error) {
-	whole := &File{data: f.data, schema: f.schema}
-	err = t.Scan(ctx, Scan{Files: []*File{whole}, Columns: columns}, func(row *Row) error {
+	err = t.Scan(ctx, Scan{Files: []*File{f}, Columns: columns, WithDeleted: true}, func(row *Row) error {
 		if matches(row) {
 			found.Add(row.Position)
 			if !f.deleted.Has(row.Position) {

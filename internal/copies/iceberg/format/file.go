@@ -51,7 +51,8 @@ type Range struct{ Least, Most int64 }
 // anyRange stands for bounds that are not known.
 var anyRange = Range{math.MinInt64, math.MaxInt64}
 
-func (r Range) overlaps(other Range) bool { return r.Least <= other.Most && other.Least <= r.Most }
+// Overlaps reports whether the two have a number in common.
+func (r Range) Overlaps(other Range) bool { return r.Least <= other.Most && other.Least <= r.Most }
 
 // Range returns the bounds of an integer column.
 func (f *File) Range(column string) Range {

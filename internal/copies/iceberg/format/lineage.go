@@ -72,7 +72,7 @@ func sequenceOfRows(f *File, commits []commit) int64 {
 		if c.sequence > sequence {
 			continue
 		}
-		if slices.ContainsFunc(c.added, micros.overlaps) {
+		if slices.ContainsFunc(c.added, micros.Overlaps) {
 			break
 		}
 		sequence = c.sequence - 1

@@ -36,7 +36,8 @@ type fileSchema struct {
 
 // distinct has the columns whose values seldom repeat, for which a dictionary would only cost time.
 var distinct = []string{
-	table.ItemKey, table.Item, table.Old, table.Seq, table.ID, table.Time, table.Micros, positionColumn,
+	table.ItemKey, table.Item, table.Old, table.Seq, table.ID, table.Time, table.Micros, table.Digest,
+	positionColumn,
 }
 
 func newFileSchema(
@@ -99,7 +100,7 @@ func (s *fileSchema) newFileWriter(p partition) *fileWriter {
 	return o
 }
 
-func (w *fileWriter) add(row []Cell) (bytes int) {
+func (w *fileWriter) add(row []table.Cell) (bytes int) {
 	for i := range w.vectors {
 		bytes += w.vectors[i].add(&row[i])
 	}

@@ -93,7 +93,7 @@ func (t *Table) partitionOf(f *File) partition {
 }
 
 // appendKey appends bytes that are the same for the rows of one partition.
-func (p *partitioner) appendKey(dst []byte, row []Cell) []byte {
+func (p *partitioner) appendKey(dst []byte, row []table.Cell) []byte {
 	for _, part := range p.parts {
 		cell := &row[part.column]
 		if !cell.Valid {
@@ -107,7 +107,7 @@ func (p *partitioner) appendKey(dst []byte, row []Cell) []byte {
 	return dst
 }
 
-func (p partitionPart) number(cell *Cell) int64 {
+func (p partitionPart) number(cell *table.Cell) int64 {
 	switch {
 	case !p.byDay:
 		return cell.Int
@@ -117,7 +117,7 @@ func (p partitionPart) number(cell *Cell) int64 {
 	return cell.Int / dayMicros
 }
 
-func (p partitionPart) value(cell *Cell) any {
+func (p partitionPart) value(cell *table.Cell) any {
 	switch {
 	case !cell.Valid:
 		return nil
@@ -132,7 +132,7 @@ func (p partitionPart) value(cell *Cell) any {
 }
 
 // open returns the partition of a row whose key is new to the writer, unless that is beyond the limits.
-func (p *partitioner) open(key []byte, row []Cell) (partition, bool) {
+func (p *partitioner) open(key []byte, row []table.Cell) (partition, bool) {
 	if p.opened >= partitionsInCommit || len(key) > partitionKeyBytes {
 		return partition{}, false
 	}

@@ -16,6 +16,11 @@ func (p *Positions) Add(position uint32) {
 // Has reports whether a row is among them.
 func (p Positions) Has(position uint32) bool { return p.set != nil && p.set.Contains(position) }
 
+// hasBetween reports whether any is from first up to, but not including, end.
+func (p Positions) hasBetween(first, end int64) bool {
+	return p.set != nil && p.set.IntersectsWithInterval(uint64(first), uint64(end))
+}
+
 // Len counts the rows.
 func (p Positions) Len() int64 {
 	if p.set == nil {

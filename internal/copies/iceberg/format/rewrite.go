@@ -3,6 +3,8 @@ package format
 import (
 	"context"
 	"fmt"
+
+	"github.com/tailrace-dev/tailrace/internal/table"
 )
 
 // Rewrite replaces files of one partition with as few as hold their live rows.
@@ -12,12 +14,12 @@ func (c *Change) Rewrite(ctx context.Context, files []*File) error {
 		return err
 	}
 	w.CopyFrom(files)
-	return c.rewrite(ctx, w, files, func(row *Row) []Cell { return row.Cells })
+	return c.rewrite(ctx, w, files, func(row *Row) []table.Cell { return row.Cells })
 }
 
 // RewriteEdited replaces files with ones of the current format, which hold what edit makes of each live row. Both
 // have every column of the table. A row moves if its partition changes.
-func (c *Change) RewriteEdited(ctx context.Context, files []*File, edit func(*Row) []Cell) error {
+func (c *Change) RewriteEdited(ctx context.Context, files []*File, edit func(*Row) []table.Cell) error {
 	w, err := c.NewWriter(c.table.ColumnNames())
 	if err != nil {
 		return err
@@ -25,7 +27,7 @@ func (c *Change) RewriteEdited(ctx context.Context, files []*File, edit func(*Ro
 	return c.rewrite(ctx, w, files, edit)
 }
 
-func (c *Change) rewrite(ctx context.Context, w *Writer, files []*File, edit func(*Row) []Cell) error {
+func (c *Change) rewrite(ctx context.Context, w *Writer, files []*File, edit func(*Row) []table.Cell) error {
 	t := c.table
 	for _, f := range files {
 		w.sequence = max(w.sequence, f.Sequence)

@@ -15,7 +15,7 @@ type Row struct {
 	// File is the index of its file among the scan's, and Position its own in that file.
 	File     int
 	Position uint32
-	Cells    []Cell
+	Cells    []table.Cell
 }
 
 // Scan says what to read.
@@ -24,6 +24,10 @@ type Scan struct {
 	Columns []string
 	// During, if set, says whether rows with [table.Micros] in a range are wanted. Others may come too.
 	During func(Range) bool
+	// Only, if set, has the rows to visit in each file.
+	Only []Positions
+	// WithDeleted has the deleted rows visited too.
+	WithDeleted bool
 }
 
 // Scan visits the rows that are not deleted.
@@ -56,7 +60,7 @@ func (t *Table) scan(ctx context.Context, s Scan, fields []iceberg.NestedField, 
 	})
 	work.Go(func() error {
 		for group := range ahead {
-			if err := group.each(ctx, s.Files[group.file], visit); err != nil {
+			if err := group.each(ctx, s, visit); err != nil {
 				return err
 			}
 		}
@@ -69,7 +73,7 @@ func (t *Table) scan(ctx context.Context, s Scan, fields []iceberg.NestedField, 
 func (t *Table) plan(ctx context.Context, s Scan, give func(*rowGroup)) error {
 	micros, _ := t.schema.FindFieldByName(table.Micros)
 	for i, f := range s.Files {
-		if s.During != nil && !s.During(f.Range(table.Micros)) {
+		if s.During != nil && !s.During(f.Range(table.Micros)) || s.Only != nil && s.Only[i].Len() == 0 {
 			continue
 		}
 		opened, err := t.catalog.openParquet(ctx, f)
@@ -80,7 +84,8 @@ func (t *Table) plan(ctx context.Context, s Scan, give func(*rowGroup)) error {
 		for index := range opened.metadata.NumRowGroups() {
 			group := &rowGroup{parquetFile: opened, file: i, index: index, first: first, fetched: make(chan struct{})}
 			first += group.rows()
-			if s.During == nil || s.During(group.rangeOf(micros)) {
+			hasRows := s.Only == nil || s.Only[i].hasBetween(group.first, first)
+			if hasRows && (s.During == nil || s.During(group.rangeOf(micros))) {
 				give(group)
 			}
 			if ctx.Err() != nil {
@@ -91,14 +96,15 @@ func (t *Table) plan(ctx context.Context, s Scan, give func(*rowGroup)) error {
 	return nil
 }
 
-func (g *rowGroup) each(ctx context.Context, f *File, visit func(*Row) error) error {
+func (g *rowGroup) each(ctx context.Context, s Scan, visit func(*Row) error) error {
 	select {
 	case <-g.fetched:
 	case <-ctx.Done():
 		return ctx.Err()
 	}
 	defer g.close()
-	row := Row{File: g.file, Cells: make([]Cell, len(g.cursors))}
+	row := Row{File: g.file, Cells: make([]table.Cell, len(g.cursors))}
+	f := s.Files[g.file]
 	deleted := f.deleted.from(uint32(g.first))
 	for position := range g.rows() {
 		row.Position = uint32(g.first + position)
@@ -110,7 +116,7 @@ func (g *rowGroup) each(ctx context.Context, f *File, visit func(*Row) error) er
 				return fmt.Errorf("read %s: %w", f.Path(), err)
 			}
 		}
-		if deleted.skips(row.Position) {
+		if !s.WithDeleted && deleted.skips(row.Position) || s.Only != nil && !s.Only[g.file].Has(row.Position) {
 			continue
 		}
 		if err := visit(&row); err != nil {

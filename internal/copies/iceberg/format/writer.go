@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"github.com/apache/iceberg-go"
+
+	"github.com/tailrace-dev/tailrace/internal/table"
 )
 
 const (
@@ -72,7 +74,7 @@ func fieldsOf(schema *iceberg.Schema, columns []string) (fields []iceberg.Nested
 func (w *Writer) CopyFrom(files []*File) { w.fileSchema.outdated = AnyOutdated(files) }
 
 // Add copies a row.
-func (w *Writer) Add(ctx context.Context, row []Cell) error {
+func (w *Writer) Add(ctx context.Context, row []table.Cell) error {
 	w.buffered += w.fileWriterFor(row).add(row)
 	if w.buffered < bufferBytes {
 		return nil
@@ -91,7 +93,7 @@ func (w *Writer) Add(ctx context.Context, row []Cell) error {
 	return ctx.Err()
 }
 
-func (w *Writer) fileWriterFor(row []Cell) *fileWriter {
+func (w *Writer) fileWriterFor(row []table.Cell) *fileWriter {
 	if w.partitioner == nil {
 		return w.fileWriters[0]
 	}

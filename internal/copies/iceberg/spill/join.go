@@ -84,3 +84,28 @@ func (j *Join) Resolve(outcome func(sortKey []byte, won bool)) error {
 	}
 	return nil
 }
+
+// EachWithGreatest visits every row, with the greatest sort key that its key has.
+func (j *Join) EachWithGreatest(visit func(sortKey, greatest []byte)) error {
+	greatest := map[string][]byte{}
+	for _, partition := range j.partitions {
+		err := partition.Each(func(key, sortKey []byte) error {
+			if bytes.Compare(sortKey, greatest[string(key)]) > 0 {
+				greatest[string(key)] = bytes.Clone(sortKey)
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+		err = partition.Each(func(key, sortKey []byte) error {
+			visit(sortKey, greatest[string(key)])
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+		clear(greatest)
+	}
+	return nil
+}
