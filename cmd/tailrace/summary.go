@@ -28,8 +28,8 @@ func (c *runCommand) print(rehearsal *local.Rehearsal, s local.Summary, injector
 	} else {
 		row("Filtered", "%s", human.Number(s.Filtered))
 	}
-	for _, result := range rehearsal.WholeExports {
-		row("Export", "%s: %s", result.Export.Origin.Table, result.Deletions())
+	for _, result := range rehearsal.Backfilled {
+		row("Export", "%s: %s %s", result.Export.Origin.Table, result.Omitted(), result.Deletions())
 	}
 	if s.Waiting > 0 {
 		row("Set aside", "%s by Lambda and Firehose", human.Plural(s.Waiting, "object", "objects"))

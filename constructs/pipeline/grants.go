@@ -52,9 +52,8 @@ func (pl *Pipeline) GrantBackfill(grantee awsiam.IGrantable) awsiam.Grant {
 }
 
 // GrantVerify allows what the tailrace verify command does. That is what a backfill needs, less the right to
-// record one, because both export the table and call the same function.
+// record one, because both export the table and compare it with its copies.
 func (pl *Pipeline) GrantVerify(grantee awsiam.IGrantable) awsiam.Grant {
-	pl.grantInvokeSQL(grantee)
 	return pl.grantExport(grantee, "GrantVerify")
 }
 
@@ -108,6 +107,8 @@ func (pl *Pipeline) grantExport(grantee awsiam.IGrantable, method string) awsiam
 	}
 	storage.LakeOf(pl.Lake).Data.List(grantee)
 	storage.LakeOf(pl.Lake).Work.Clear(grantee)
+	grant.On(grantee, pl.Lake.Bucket.BucketArn(), "s3:GetLifecycleConfiguration")
+	pl.grantInvokeSQL(grantee)
 	pl.grantDescribe(grantee)
 	// A statement for each table lets CDK move some to further policies when a role's own is full.
 	for _, t := range pl.source.tables {

@@ -1,10 +1,10 @@
 // Package backfill makes the lake equal to a table: it exports the table, which uses no read capacity,
-// has the backfill function turn each file into snapshot lines, and deletes the items that are gone.
+// has the backfill function write a snapshot line for each item that some copy lacks or has wrong, and deletes the
+// items that are gone.
 package backfill
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 
 	"github.com/tailrace-dev/tailrace/internal/deployed"
@@ -26,15 +26,18 @@ type Options struct {
 	verify.Options
 }
 
-// Result is one table's outcome, earlier attempts included.
+// Result is one table's outcome.
 type Result struct {
 	Input  wiring.Input
 	Export verify.Export
 	record.Counts
 	// Resumed counts the files that earlier attempts had finished.
 	Resumed int
-	// Objects are the keys of the snapshots that this attempt has written.
-	Objects []string
+	// Right and Changed count the items that needed no snapshot: every copy had them right, or the lake
+	// had a later change.
+	Right, Changed int
+	// Erased counts the items that were left out because they are an erased person's.
+	Erased int
 	// Deleted counts the items that were gone. NotDeleted, if it is set, says why none was looked for.
 	Deleted    int
 	NotDeleted string
@@ -71,64 +74,29 @@ func Run(ctx context.Context, p *deployed.Pipeline, options Options) (results []
 	for i, t := range tables {
 		failures[i] = t.named(t.start(ctx, options.Fresh))
 	}
+	var jobs []*Job
+	var exported []*table
 	for i, t := range tables {
 		if failures[i] != nil {
 			continue
 		}
-		result, err := t.finish(ctx, options)
+		job, err := t.job(ctx, options.Waiting)
 		failures[i] = t.named(err)
 		if err == nil {
-			results = append(results, result)
+			jobs = append(jobs, job)
+			exported = append(exported, t)
 		}
 	}
-	return results, errors.Join(append(failures, DeleteGone(ctx, p, results, options))...)
-}
-
-// DeleteGone deletes the items that each result's export lacks, and sets its Deleted or NotDeleted.
-func DeleteGone(ctx context.Context, p *deployed.Pipeline, results []Result, options Options) error {
-	var complete []*Result
-	var backfilled []verify.Backfilled
-	for i := range results {
-		switch r := &results[i]; {
-		case r.NotDeleted != "":
-		case r.Quarantined > 0:
-			r.NotDeleted = "some items were quarantined; fix the config, and backfill again"
-		case r.Export.Items == 0 && !options.AllowEmpty:
-			r.NotDeleted = "the export is empty; if the table really is, give --allow-empty"
-		default:
-			complete = append(complete, r)
-			backfilled = append(backfilled,
-				verify.Backfilled{Export: r.Export, Lines: r.Lines, Objects: r.Objects, Resumed: r.Resumed > 0})
+	if jobs != nil {
+		failures = append(failures, RunJobs(ctx, p, jobs, p.Readers(true), options))
+	}
+	for i, job := range jobs {
+		failures = append(failures, exported[i].named(job.Err))
+		if job.Err == nil {
+			results = append(results, job.Result)
 		}
 	}
-	if complete == nil {
-		return nil
-	}
-	deleted, err := verify.DeleteGone(ctx, p, backfilled, options.Options)
-	for i, r := range complete {
-		switch {
-		case errors.Is(err, verify.ErrIncomparable):
-			r.NotDeleted = err.Error()
-		case err != nil:
-			return err
-		default:
-			r.Deleted = deleted[i]
-			if err := recordBackfill(ctx, p, r); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-// recordBackfill tells the guard that the lake has no gap in this stream's table before the export.
-func recordBackfill(ctx context.Context, p *deployed.Pipeline, r *Result) error {
-	if p.Guard == "" {
-		return nil
-	}
-	object := deployed.Object{Bucket: p.Lake, Key: p.Prefix + wiring.BackfilledKey(r.Input.Source)}
-	text, _ := json.Marshal(r.Export.Origin.Time)
-	return p.Write(ctx, object, text)
+	return results, errors.Join(failures...)
 }
 
 // ExportAndVerify exports each table anew and compares it with its copies. If a copy differs, the export is kept for

@@ -53,8 +53,10 @@ type account struct {
 	// config is the deployed one's digest, and revisions has those that files were written under.
 	config    string
 	revisions map[int64]int
-	// repeats says that the export has a key twice.
+	// repeats says that the first export has a key twice.
 	repeats bool
+	// hidesLifecycle says that the bucket refuses to show its rules.
+	hidesLifecycle bool
 }
 
 func (a *account) Do(r *http.Request) (*http.Response, error) {
@@ -81,6 +83,10 @@ func (a *account) invoke(w http.ResponseWriter, r *http.Request) {
 	_ = json.NewDecoder(r.Body).Decode(&request)
 	a.mutex.Lock()
 	defer a.mutex.Unlock()
+	if strings.Contains(r.URL.Path, "/down/") {
+		refuse(w, http.StatusForbidden, "AccessDeniedException")
+		return
+	}
 	if request.Verify != nil {
 		a.compare(w, *request.Verify)
 		return
@@ -96,27 +102,38 @@ func (a *account) invoke(w http.ResponseWriter, r *http.Request) {
 	time.Sleep(5 * time.Minute)
 	a.mutex.Lock()
 	a.running--
-	object := wiring.LakeData + path.Base(request.Backfill.Key)
 	if a.lake != nil {
-		a.lake[object] = true
+		a.lake[wiring.LakeData+path.Base(request.Backfill.Key)] = true
 	}
-	fmt.Fprintf(w, `{"items":1,"lines":1,"done":true,"objects":[%q]}`, object)
+	fmt.Fprint(w, `{"items":1,"lines":1,"done":true}`)
 }
 
 func (a *account) compare(w http.ResponseWriter, request comparison.Request) {
-	response := comparison.Response{ConfigDigest: a.config, Scope: comparison.Scope{Tables: []comparison.Table{{Name: "orders"}}}}
+	response := comparison.Response{Version: comparison.Version, ConfigDigest: a.config}
+	response.Scope.Tables = make([]comparison.Table, len(request.Begin))
+	for i, origin := range request.Begin {
+		response.Scope.Tables[i].Name = origin.Name
+	}
 	switch {
 	case a.lake == nil:
 		response.Refusal = "there is no lake here"
 	case request.File != nil:
 		response.Read = 1
 		response.Chunks = []comparison.Chunk{{Key: "run", Ends: slices.Repeat([]uint32{1}, comparison.Sections)}}
-	case request.Repeats != nil && a.repeats:
-		entry := comparison.Entry{Copy: comparison.Export, Table: []byte("orders"), Key: []byte(`{"k":1}`)}
-		response.Report = comparison.Repeats([][]byte{entry.Append(nil), entry.Append(nil)})
+	case request.Plan != nil: // every item is right whose file is in the lake
+		response.Repairs = make([]comparison.Repair, len(request.Scope.Tables))
+		response.Repairs[0].Right = len(a.lake)
+		response.Omitted = map[int]int{}
+		for n := range files {
+			if a.lake[fmt.Sprint(wiring.LakeData, n)] {
+				response.Omitted[n] = 1
+			}
+		}
+		if a.repeats {
+			response.Repairs[0].Repeated = []byte(`{"k":1}`)
+		}
 	default:
 		response.Read = len(request.Objects)
-		response.Snapshots = map[string]int{"orders": response.Read}
 		a.searched += response.Read
 	}
 	_ = json.NewEncoder(w).Encode(response)
@@ -131,6 +148,11 @@ func (a *account) serve(w http.ResponseWriter, r *http.Request) {
 		refuse(w, http.StatusForbidden, "AccessDeniedException")
 	case name == "account-settings":
 		fmt.Fprintf(w, `{"AccountLimit":{"ConcurrentExecutions":%d,"UnreservedConcurrentExecutions":%[1]d}}`, concurrency)
+	case r.URL.Query().Has("lifecycle") && !a.hidesLifecycle:
+		fmt.Fprint(w, `<LifecycleConfiguration/>`)
+	case r.URL.Query().Has("lifecycle"):
+		w.WriteHeader(http.StatusForbidden)
+		fmt.Fprint(w, `<Error><Code>AccessDenied</Code></Error>`)
 	case name == "mapping":
 		fmt.Fprint(w, `{"State":"Enabled"}`)
 	case operation == "DescribeTable":
@@ -180,12 +202,20 @@ func options(tables ...string) backfill.Options {
 	return backfill.Options{Tables: tables, Options: verify.Options{Parallel: 16, Stage: quietly}}
 }
 
-func (a *account) backfill(t *testing.T) *backfill.Result {
-	p := a.pipeline(wiring.Manifest{Input: wiring.Input{Mapping: "mapping", Source: a.stream}})
-	results, err := backfill.Run(t.Context(), p, options())
+func (a *account) run(t *testing.T, manifest wiring.Manifest, fresh bool) (backfill.Result, error) {
+	manifest.Input = wiring.Input{Mapping: "mapping", Source: a.stream}
+	o := options()
+	o.Fresh = fresh
+	results, err := backfill.Run(t.Context(), a.pipeline(manifest), o)
+	require.Len(t, results, 1, "%v", err)
+	return results[0], err
+}
+
+func (a *account) backfill(t *testing.T) backfill.Result {
+	result, err := a.run(t, wiring.Manifest{}, false)
 	require.NoError(t, err)
-	assert.Equal(t, files, results[0].Lines)
-	return &results[0]
+	assert.Equal(t, files, result.Lines)
+	return result
 }
 
 func TestANewAccountsConcurrencyIsSharedWithForward(t *testing.T) {
@@ -240,26 +270,66 @@ func TestAnExportThatHasAKeyTwiceWritesNothing(t *testing.T) {
 	assert.Empty(t, a.lake)
 }
 
-func TestOnlyALakeWithOtherLinesIsSearchedForDeletes(t *testing.T) {
+func TestAFirstBackfillReadsNoLakeAndASecondCallsForNoFile(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		empty := &account{stream: table + "/stream/1", lake: map[string]bool{}}
-		assert.Empty(t, empty.backfill(t).NotDeleted)
-		assert.Zero(t, empty.searched)
+		a := &account{stream: table + "/stream/1", lake: map[string]bool{}}
+		assert.Empty(t, a.backfill(t).NotDeleted)
+		assert.Zero(t, a.searched)
 
-		used := &account{stream: table + "/stream/1", lake: map[string]bool{wiring.LakeData + "changes": true}}
-		assert.Empty(t, used.backfill(t).NotDeleted)
-		assert.Equal(t, files+1, used.searched)
+		again, err := a.run(t, wiring.Manifest{}, true)
+		require.NoError(t, err)
+		assert.Equal(t, []int{files, 0, files}, []int{again.Right, again.Lines, a.revisions[0]})
 	})
 }
 
-func TestSnapshotsThatWereLostAreNotTakenForAnEmptyLake(t *testing.T) {
+func TestSnapshotsThatWereLostAreWrittenAgain(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		a := &account{stream: table + "/stream/1", lake: map[string]bool{}}
 		a.backfill(t)
+		delete(a.lake, wiring.LakeData+"7")
+		resumed, err := a.run(t, wiring.Manifest{}, false)
+		require.NoError(t, err)
+		assert.Equal(t, 1, resumed.Lines)
+
 		clear(a.lake)
-		p := a.pipeline(wiring.Manifest{Input: wiring.Input{Mapping: "mapping", Source: a.stream}})
-		_, err := backfill.Run(t.Context(), p, options())
-		assert.ErrorContains(t, err, "the lake has only 0 of the 40 snapshots")
+		assert.Zero(t, a.backfill(t).Resumed)
+	})
+}
+
+func TestALakeThatMayExpireGetsEveryItemOfANewExport(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		a := &account{stream: table + "/stream/1", lake: map[string]bool{}, hidesLifecycle: true}
+		a.backfill(t)
+		for _, fresh := range []bool{false, true} {
+			result, err := a.run(t, wiring.Manifest{}, fresh)
+			require.NoError(t, err)
+			assert.Equal(t, fresh, result.Lines == files)
+			assert.Equal(t, fresh, result.Lines > 0)
+		}
+	})
+}
+
+func TestACopyThatIsDownDoesNotKeepTheLakeFromBeingRepaired(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		a := &account{stream: table + "/stream/1", lake: map[string]bool{wiring.LakeData + "7": true}}
+		result, err := a.run(t, wiring.Manifest{Load: "down"}, false)
+		require.ErrorContains(t, err, "backfill again later: read the postgres copy")
+		assert.Equal(t, files-1, result.Lines)
+	})
+}
+
+func TestAKeyThatIsThereTwiceStopsOnlyItsTable(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		a := &account{stream: table + "/stream/1", lake: map[string]bool{}, repeats: true}
+		p := a.pipeline(wiring.Manifest{Tables: []wiring.Input{
+			{Table: "a", Mapping: "mapping", Source: table + "-a/stream/1"},
+			{Table: "b", Mapping: "mapping", Source: table + "-b/stream/1"},
+		}})
+		results, err := backfill.Run(t.Context(), p, options())
+		require.ErrorContains(t, err, "a: the export has the key")
+		require.Len(t, results, 1)
+		assert.Equal(t, "b", results[0].Input.Table)
+		assert.Equal(t, files, results[0].Lines)
 	})
 }
 

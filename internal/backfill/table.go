@@ -111,18 +111,10 @@ func (t *table) await(ctx context.Context, waiting func()) (e verify.Export, err
 	return e, nil
 }
 
-func (t *table) finish(ctx context.Context, options Options) (Result, error) {
-	exported, err := t.await(ctx, options.Waiting)
-	if err != nil {
-		return Result{}, err
-	}
-	job := Job{
-		Export: exported, Done: t.state.Done, Finished: func() error { return t.save(ctx) },
-		Options: options.Options,
-	}
-	result, err := job.Run(ctx, t.pipeline)
-	result.Input = t.input
-	return result, err
+func (t *table) job(ctx context.Context, waiting func()) (*Job, error) {
+	exported, err := t.await(ctx, waiting)
+	save := func() error { return t.save(ctx) }
+	return &Job{Result: Result{Input: t.input, Export: exported}, Done: t.state.Done, Finished: save}, err
 }
 
 // checkLive makes sure that every change after the export will be read, and returns the key's names.

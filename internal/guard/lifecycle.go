@@ -24,10 +24,7 @@ func (s store) harmfulRules(ctx context.Context) (ids []string, _ error) {
 		return nil, nil
 	}
 	for _, expiry := range expiries {
-		reaches := func(folder string) bool {
-			folder = s.prefix + folder
-			return strings.HasPrefix(folder, expiry.Prefix) || strings.HasPrefix(expiry.Prefix, folder)
-		}
+		reaches := func(folder string) bool { return expiry.Reaches(s.prefix + folder) }
 		if slices.ContainsFunc([]string{wiring.LakeData, wiring.LakeTables, wiring.LakeState}, reaches) {
 			ids = append(ids, expiry.ID)
 		}

@@ -4,12 +4,12 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
+	"iter"
 	"slices"
 	"strconv"
 	"time"
 
 	"github.com/tailrace-dev/tailrace/internal/rawjson"
-	"github.com/tailrace-dev/tailrace/internal/record"
 )
 
 // The widths to which a line's seq is padded, so that it sorts as text.
@@ -56,6 +56,8 @@ type Header struct {
 	op, table, key, item, time, seq, id []byte
 	// micros is the time, once [Shape.Admit] has read it.
 	micros int64
+	// withExtras is the whole line, if it has [Header.Extras].
+	withExtras []byte
 }
 
 // ReadHeader reads a line's header, which points into the line.
@@ -76,9 +78,23 @@ func ReadHeader(line []byte) (h Header) {
 			h.seq = rawjson.Text(value)
 		case ID:
 			h.id = rawjson.Text(value)
+		case Old, Expired:
+		default:
+			h.withExtras = line
 		}
 	}
 	return h
+}
+
+// Extras yields the fields that steps have added to a change.
+func (h Header) Extras() iter.Seq2[[]byte, []byte] {
+	return func(yield func(name, value []byte) bool) {
+		for name, value := range rawjson.Members(h.withExtras) {
+			if !Identifies(string(name)) && !IsImage(string(name)) && !yield(name, value) {
+				return
+			}
+		}
+	}
 }
 
 // Has reports whether the header has what a line of that shape is told apart by.
@@ -105,15 +121,6 @@ func (h Header) Table() []byte { return rawjson.Text(h.table) }
 // Key and Item are JSON.
 func (h Header) Key() []byte  { return h.key }
 func (h Header) Item() []byte { return h.item }
-
-// IsSnapshotAt reports whether the line is a snapshot with that time and revision.
-func (h Header) IsSnapshotAt(time record.Time, revision int64) bool {
-	if string(h.op) != `"`+string(Snapshot)+`"` || !bytes.Equal(h.seq, SnapshotSeq(revision)) {
-		return false
-	}
-	var buffer [32]byte
-	return bytes.Equal(h.time, rawjson.Text(time.AppendJSON(buffer[:0])))
-}
 
 // ID is the same for a line and its repeats.
 func (h Header) ID() []byte { return h.id }

@@ -22,9 +22,18 @@ import (
 // rootCause returns the error that aborted the rehearsal, if there is one, and otherwise err.
 func (r *Rehearsal) rootCause(err error) error { return cmp.Or(context.Cause(r.ctx), err) }
 
-func (r *Rehearsal) backfill(staged *staging) error {
-	exports, err := staged.close()
-	if err != nil || len(exports) == 0 {
+// ExpectWhole has Finish delete the items that whole exports, which have been fed, show to be gone.
+// Only a table's newest export counts.
+func (r *Rehearsal) ExpectWhole(whole []input.Export, allowEmpty bool) {
+	r.whole = whole
+	r.allowEmpty = allowEmpty
+}
+
+// backfill takes the exports that have been fed into the lake, the oldest first, and all tables' at once where it can.
+func (r *Rehearsal) backfill() error {
+	defer r.exports.remove()
+	exports, err := r.exports.close(r.whole)
+	if err != nil || len(exports) == 0 || r.Pipeline.Backfill == "" {
 		return err
 	}
 	defer r.removeWorkFolders()
@@ -32,49 +41,47 @@ func (r *Rehearsal) backfill(staged *staging) error {
 	if err != nil {
 		return err
 	}
+	slices.SortStableFunc(exports, func(a, b verify.Export) int { return cmp.Compare(a.Origin.Time, b.Origin.Time) })
+	var jobs []*backfill.Job
 	for _, e := range exports {
 		e.Origin.Revision = revision
-		job := backfill.Job{Export: e, Done: map[string]record.Counts{}, Options: verifyOptions(nil)}
-		result, err := job.Run(r.ctx, r.Pipeline)
-		if err != nil {
-			return err
-		}
-		r.backfilled = append(r.backfilled, result)
-	}
-	return nil
-}
-
-// ExpectWhole has Finish delete the items that whole exports, which have been fed, show to be gone.
-// Only a table's newest export counts.
-func (r *Rehearsal) ExpectWhole(whole []input.Export, allowEmpty bool) {
-	r.allowEmpty = allowEmpty
-	for _, e := range newestOfEach(whole) {
-		result := backfill.Result{
-			Input:  r.inputOf(e.Table),
-			Export: verify.Export{Export: &export.Export{Origin: e.Origin}},
-		}
-		for _, done := range r.backfilled {
-			if done.Export.Origin.Export == e.Export {
-				result.Export.Origin.Revision = done.Export.Origin.Revision
-				result.Export.Items += done.Export.Items
-				result.Quarantined += done.Quarantined
-				result.Objects = append(result.Objects, done.Objects...)
-				// The export may have been given twice, and then overwrote its lines.
-				result.Lines = max(result.Lines, done.Lines)
+		job := &backfill.Job{Result: backfill.Result{Input: r.inputOf(e.Origin.Table), Export: e}}
+		if slices.ContainsFunc(jobs, func(other *backfill.Job) bool { return other.Input == job.Input }) {
+			if err := r.runJobs(jobs); err != nil {
+				return err
 			}
+			jobs = nil
 		}
-		if e.Foreign {
-			result.NotDeleted = "the config is of another table; if this is its export, name that with --table"
-		}
-		r.WholeExports = append(r.WholeExports, result)
+		jobs = append(jobs, job)
 	}
+	return r.runJobs(jobs)
 }
 
-func newestOfEach(exports []input.Export) []input.Export {
-	exports = slices.SortedFunc(slices.Values(exports), func(a, b input.Export) int {
-		return cmp.Or(cmp.Compare(a.Table, b.Table), cmp.Compare(b.Time, a.Time))
-	})
-	return slices.CompactFunc(exports, func(a, b input.Export) bool { return a.Table == b.Table })
+func (r *Rehearsal) runJobs(jobs []*backfill.Job) error {
+	for _, job := range jobs {
+		job.NotDeleted = r.whyNotDelete(job.Export.Origin)
+	}
+	options := backfill.Options{AllowEmpty: r.allowEmpty, Options: verifyOptions(nil)}
+	err := backfill.RunJobs(r.ctx, r.Pipeline, jobs, r.Pipeline.Readers(r.HasDatabase()), options)
+	for _, job := range jobs {
+		err = cmp.Or(job.Err, err)
+		r.Backfilled = append(r.Backfilled, job.Result)
+	}
+	return err
+}
+
+func (r *Rehearsal) whyNotDelete(origin record.Origin) string {
+	i := slices.IndexFunc(r.whole, func(e input.Export) bool { return e.Export == origin.Export })
+	isNewer := func(e input.Export) bool { return e.Table == origin.Table && e.Time > origin.Time }
+	switch {
+	case i < 0:
+		return "the input is only a part of the export"
+	case r.whole[i].Foreign:
+		return "the config is of another table; if this is its export, name that with --table"
+	case slices.ContainsFunc(r.whole, isNewer):
+		return "the input has a newer export"
+	}
+	return ""
 }
 
 // inputOf returns the stream of the table that an export is of.
@@ -85,15 +92,6 @@ func (r *Rehearsal) inputOf(table string) wiring.Input {
 		}
 	}
 	return r.Pipeline.Input
-}
-
-func (r *Rehearsal) deleteGone() error {
-	if r.Pipeline.Backfill == "" {
-		return nil
-	}
-	defer r.removeWorkFolders()
-	options := backfill.Options{AllowEmpty: r.allowEmpty, Options: verifyOptions(nil)}
-	return backfill.DeleteGone(r.ctx, r.Pipeline, r.WholeExports, options)
 }
 
 func verifyOptions(stage func(label string) deployed.Progress) verify.Options {
@@ -119,10 +117,9 @@ func (r *Rehearsal) Verify(
 	if r.Pipeline.Backfill == "" {
 		return v, errors.New("this is only for a pipeline from a table's stream to the lake")
 	}
-	staged := &staging{bucket: filepath.Join(r.options.Dir, QuarantineFolder)}
-	defer staged.remove()
+	defer r.exports.remove()
 	defer r.removeWorkFolders()
-	exports, err := staged.addWhole(files, names)
+	exports, err := r.exports.addWhole(files, names)
 	if err != nil {
 		return v, err
 	}
@@ -149,11 +146,5 @@ func (s *staging) addWhole(files *input.Reader, names []string) ([]verify.Export
 			return nil, fmt.Errorf("%s: %w", item.Place(), item.Err)
 		}
 	}
-	exports, err := s.close()
-	for _, whole := range files.Whole {
-		if !slices.ContainsFunc(exports, func(e verify.Export) bool { return e.Origin.Export == whole.Export }) {
-			exports = append(exports, verify.Export{Export: &export.Export{Origin: whole.Origin}}) // it is empty
-		}
-	}
-	return exports, err
+	return s.close(files.Whole)
 }

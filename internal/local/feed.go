@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"path/filepath"
 	"time"
 
 	"github.com/tailrace-dev/tailrace/internal/input"
@@ -16,12 +15,10 @@ import (
 )
 
 // Feed gives each record to the part of the pipeline that would get it: the stream's mapping,
-// Firehose, or the backfill function. It stops at the first input that is not a record.
+// Firehose, or the backfill that Finish runs. It stops at the first input that is not a record.
 func (r *Rehearsal) Feed(items iter.Seq[*input.Item], progress func(records int)) error {
-	exports := &staging{bucket: filepath.Join(r.options.Dir, QuarantineFolder)}
-	defer exports.remove()
 	for item := range items {
-		err := r.feed(item, exports)
+		err := r.feed(item)
 		if r.ctx.Err() != nil {
 			return context.Cause(r.ctx)
 		}
@@ -31,10 +28,10 @@ func (r *Rehearsal) Feed(items iter.Seq[*input.Item], progress func(records int)
 		r.lakeLines.records++
 		progress(r.lakeLines.records)
 	}
-	return r.rootCause(r.backfill(exports))
+	return nil
 }
 
-func (r *Rehearsal) feed(item *input.Item, exports *staging) error {
+func (r *Rehearsal) feed(item *input.Item) error {
 	switch {
 	case item.Err != nil:
 		return item.Err
@@ -43,7 +40,7 @@ func (r *Rehearsal) feed(item *input.Item, exports *staging) error {
 	case item.Format == record.ExportItem && r.Pipeline.Backfill == "":
 		return errors.New("this is a table export, and a pipeline to Splunk alone has no backfill")
 	case item.Format == record.ExportItem:
-		return exports.add(item.Record)
+		return r.exports.add(item.Record)
 	}
 	if err := firehose.CheckRecord(item.Data); err != nil {
 		return err

@@ -20,6 +20,7 @@ import (
 
 	"github.com/tailrace-dev/tailrace/internal/backfill"
 	"github.com/tailrace-dev/tailrace/internal/deployed"
+	"github.com/tailrace-dev/tailrace/internal/input"
 	"github.com/tailrace-dev/tailrace/internal/local/assembly"
 	"github.com/tailrace-dev/tailrace/internal/local/faults"
 	"github.com/tailrace-dev/tailrace/internal/local/firehose"
@@ -66,10 +67,12 @@ type Rehearsal struct {
 	Streams []*firehose.Stream
 	// Abort is called with each mistake in the wiring or the grants, and ends the rehearsal.
 	Abort context.CancelCauseFunc
-	// WholeExports is what each whole export has deleted. It is set by Finish.
-	WholeExports []backfill.Result
-	backfilled   []backfill.Result
-	allowEmpty   bool
+	// Backfilled is what became of each export. It is set by Finish.
+	Backfilled []backfill.Result
+	// exports are those that have been fed, and whole those of them that have all of their table.
+	exports    staging
+	whole      []input.Export
+	allowEmpty bool
 
 	options Options
 	plan    spec.Plan
@@ -118,6 +121,7 @@ func New(ctx context.Context, options Options) *Rehearsal {
 		options: options, mappings: map[string]*mapping.Mapping{},
 		functions: map[string]*lambda.Function{}, created: map[deployed.Object]bool{},
 	}
+	r.exports.bucket = filepath.Join(options.Dir, QuarantineFolder)
 	r.ctx, r.Abort = context.WithCancelCause(ctx)
 	r.Store = &s3.Store{Scratch: options.Dir, Created: r.noteCreated}
 	return r
@@ -248,7 +252,8 @@ func (r *Rehearsal) noteCreated(bucket, key string) {
 // Context ends when the rehearsal is aborted, with the reason as its cause.
 func (r *Rehearsal) Context() context.Context { return r.ctx }
 
-// Finish delivers all that is buffered, and gives the new objects to the database and the tables.
+// Finish delivers all that is buffered, backfills from the exports, and gives the new objects to the database and
+// the tables.
 func (r *Rehearsal) Finish() error {
 	for _, table := range slices.Sorted(maps.Keys(r.mappings)) {
 		if err := r.mappings[table].Flush(r.ctx); err != nil {
@@ -259,11 +264,12 @@ func (r *Rehearsal) Finish() error {
 		close(stream.drain)
 		stream.done.Wait()
 	}
-	if err := r.rootCause(r.deleteGone()); err != nil {
-		return err
-	}
-	err := r.feedReaders()
-	return cmp.Or(context.Cause(r.ctx), err)
+	return r.rootCause(r.noteTableFiles(func() error {
+		if err := r.backfill(); err != nil {
+			return err
+		}
+		return r.feedReaders()
+	}))
 }
 
 // Close ends every process and server.
@@ -276,6 +282,7 @@ func (r *Rehearsal) Close() {
 	for _, f := range r.functions {
 		f.Stop()
 	}
+	r.exports.remove()
 	for _, closer := range slices.Backward(r.closers) {
 		closer()
 	}

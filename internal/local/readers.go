@@ -94,7 +94,10 @@ func (r *Rehearsal) feedReaders() error {
 			return err
 		}
 	}
-	return r.updateTables()
+	if r.tables == nil {
+		return nil
+	}
+	return r.feedReader(r.tables.lakeReader)
 }
 
 // feedReader announces the objects of this run in no particular order, as a queue would, and then sweeps.

@@ -6,8 +6,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/tailrace-dev/tailrace/internal/backfill/export"
+	"github.com/tailrace-dev/tailrace/internal/input"
 	"github.com/tailrace-dev/tailrace/internal/record"
 	"github.com/tailrace-dev/tailrace/internal/verify"
 	"github.com/tailrace-dev/tailrace/internal/wiring"
@@ -26,16 +28,19 @@ type stagedExport struct {
 }
 
 func (s *staging) add(item record.Record) error {
-	if n := len(s.staged); n == 0 || s.staged[n-1].Origin.Export != item.Origin.Export ||
-		s.staged[n-1].Origin.Table != item.Origin.Table {
-		folder, err := s.newFolder()
-		if err != nil {
-			return err
-		}
-		writer := export.NewWriter(filepath.Join(s.bucket, folder), item.Origin)
-		s.staged = append(s.staged, stagedExport{writer, folder})
+	i := slices.IndexFunc(s.staged, func(e stagedExport) bool {
+		return e.Origin.Export == item.Origin.Export && e.Origin.Table == item.Origin.Table
+	})
+	if i >= 0 {
+		return s.staged[i].Add(item.Data)
 	}
-	return s.staged[len(s.staged)-1].Add(item.Data)
+	folder, err := s.newFolder()
+	if err != nil {
+		return err
+	}
+	writer := export.NewWriter(filepath.Join(s.bucket, folder), item.Origin)
+	s.staged = append(s.staged, stagedExport{writer, folder})
+	return writer.Add(item.Data)
 }
 
 // newFolder takes the first free number. The lake's objects are named after it, so that a second
@@ -56,13 +61,19 @@ func (s *staging) remove() {
 	for _, e := range s.staged {
 		_ = os.RemoveAll(filepath.Join(s.bucket, e.folder)) // what is left does no harm
 	}
+	s.staged = nil
 }
 
-// close ends the exports, and returns them as the functions find them.
-func (s *staging) close() (exports []verify.Export, err error) {
+// close ends the exports, and returns them as the functions find them, with those of the whole ones that are empty.
+func (s *staging) close(whole []input.Export) (exports []verify.Export, err error) {
 	for _, e := range s.staged {
 		err = errors.Join(err, e.Close())
 		exports = append(exports, verify.Export{Export: &e.Export, Folder: e.folder})
+	}
+	for _, w := range whole {
+		if !slices.ContainsFunc(exports, func(e verify.Export) bool { return e.Origin.Export == w.Export }) {
+			exports = append(exports, verify.Export{Export: &export.Export{Origin: w.Origin}})
+		}
 	}
 	return exports, err
 }

@@ -101,10 +101,10 @@ func (r *Rehearsal) serveGlue(w http.ResponseWriter, request *http.Request, role
 	}
 }
 
-// updateTables brings the tables up to the whole lake.
-func (r *Rehearsal) updateTables() error {
+// noteTableFiles does work that may write the tables, and notes their files as this run's.
+func (r *Rehearsal) noteTableFiles(work func() error) error {
 	if r.tables == nil {
-		return nil
+		return work()
 	}
 	for _, folder := range r.tables.unclaimed {
 		if err := appendLine(filepath.Join(r.options.Dir, writtenListFile), folder); err != nil {
@@ -112,7 +112,7 @@ func (r *Rehearsal) updateTables() error {
 		}
 	}
 	before := r.looseTableFiles()
-	err := r.feedReader(r.tables.lakeReader)
+	err := work()
 	for _, file := range r.looseTableFiles() {
 		if !slices.Contains(before, file) {
 			r.noteWritten(file)

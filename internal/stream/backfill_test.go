@@ -34,18 +34,3 @@ func TestBackfillReportsAReadErrorAtItsTimeLimit(t *testing.T) {
 	require.ErrorIs(t, err, io.ErrUnexpectedEOF)
 	assert.Empty(t, w.quarantined(), "half an item is not an item")
 }
-
-func TestBackfillNamesTheObjectsOfEachCall(t *testing.T) {
-	w := newWorld(t, wiring.Backfill, config.Chain{})
-	origin := record.Origin{Export: "e", Table: "t", Keys: []string{"k"}}
-	var named []string
-	for _, key := range []string{"exports/f", "exports/g"} {
-		w.objects["quarantine/"+key] = []byte(`{"Item":{"k":{"S":"a"}}}`)
-		request := export.BackfillEvent{Backfill: &export.Request{Key: key, Origin: origin}}
-		response, err := ask[export.Response](w, request)
-		require.NoError(t, err)
-		require.Len(t, response.Objects, 1)
-		named = append(named, "lake/"+response.Objects[0])
-	}
-	assert.ElementsMatch(t, w.keys("lake/"), named)
-}

@@ -37,7 +37,7 @@ func (in *invocation) serveCommand(text []byte) ([]byte, error) {
 		}
 		return marshal(h.Serve(in.ctx, *event.Replay))
 	case event.Backfill != nil:
-		h := backfill.Handler{Chain: in.chain, Out: in, S3: in.s3, ExportBucket: in.quarantineBucket}
+		h := backfill.Handler{Chain: in.chain, Out: in, Lake: in.delivered(), ExportBucket: in.quarantineBucket}
 		return marshal(h.Serve(in.ctx, *event.Backfill))
 	case event.Verify != nil:
 		h := verify.Handler{

@@ -33,7 +33,7 @@ type Handler struct {
 	watchesPaths bool
 
 	s3 *s3store.Client
-	// delivered reads the lake, for replay and verify.
+	// delivered reads the lake, for replay, backfill and verify.
 	delivered        func() *lake.Lake
 	quarantineBucket string
 	// lines is the stream that forward puts to, and events the one that takes envelopes to Splunk.

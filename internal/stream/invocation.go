@@ -57,8 +57,6 @@ func (in *invocation) Line(line []byte) { in.lake.Add(in.ctx, line, in.record) }
 
 func (in *invocation) NameAfter(source []byte) { in.lake.NameAfter(source) }
 
-func (in *invocation) Objects() []string { return in.lake.Objects }
-
 // Event quarantines what Splunk's stream does not take, so that Splunk holds up nothing else.
 func (in *invocation) Event(envelope []byte) {
 	if !in.events.Add(in.sending, envelope, in.record) {

@@ -8,6 +8,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -30,6 +31,11 @@ type Export struct {
 	Folder string
 }
 
+// Request returns the request for one of its files.
+func (e Export) Request(file export.File) export.Request {
+	return export.Request{Key: path.Join(e.Folder, file.Path), Origin: e.Origin}
+}
+
 // Options configures a comparison.
 type Options struct {
 	// Parallel is the most calls to make at once.
@@ -49,6 +55,8 @@ type session struct {
 	pipeline *deployed.Pipeline
 	folder   string
 	scope    comparison.Scope
+	// fileNumbers has the number of each of the exports' files, by its key.
+	fileNumbers map[string]int
 
 	mutex sync.Mutex
 	// total adds up the responses.
@@ -61,14 +69,21 @@ const folderTime = "20060102T150405"
 // begin starts a session. The caller must call cleanUp.
 func begin(ctx context.Context, p *deployed.Pipeline, exports []Export, options Options) (*session, error) {
 	s := &session{Options: options, pipeline: p, folder: time.Now().UTC().Format(folderTime) + "-" + rand.Text()[:8]}
-	s.total = comparison.Response{Snapshots: map[string]int{}, Deleted: map[string]int{}}
+	s.fileNumbers = map[string]int{}
 	origins := []record.Origin{}
 	for _, e := range exports {
 		origins = append(origins, e.Origin)
+		for _, file := range e.Files {
+			s.fileNumbers[e.Request(file).Key] = len(s.fileNumbers)
+		}
 	}
 	response, err := s.call(ctx, p.Backfill, comparison.Request{Begin: origins})
-	if err == nil && response.Refusal != "" {
+	switch {
+	case err != nil:
+	case response.Refusal != "":
 		err = fmt.Errorf("%w: %s", ErrIncomparable, response.Refusal)
+	case response.Version != comparison.Version:
+		err = errors.New("the stack is of another release than this command; deploy it first")
 	}
 	s.scope = response.Scope
 	for i, table := range s.scope.Tables {
@@ -80,23 +95,29 @@ func begin(ctx context.Context, p *deployed.Pipeline, exports []Export, options 
 	return s, err
 }
 
-// call makes one request, and adds its response to the total.
-func (s *session) call(ctx context.Context, function string, r comparison.Request) (comparison.Response, error) {
+// ConfigDigest returns a text that changes with anything that decides what becomes of an exported item.
+func ConfigDigest(ctx context.Context, p *deployed.Pipeline) (string, error) {
+	s := &session{pipeline: p}
+	response, err := s.ask(ctx, p.Backfill, comparison.Request{Begin: []record.Origin{}})
+	return response.ConfigDigest, err
+}
+
+// ask makes one request.
+func (s *session) ask(ctx context.Context, function string, r comparison.Request) (comparison.Response, error) {
 	r.Folder = s.folder
 	r.Scope = s.scope
 	request := comparison.VerifyEvent{Verify: &r, Names: s.pipeline.Names()}
-	response, err := deployed.CallWithRetry[comparison.Response](ctx, s.pipeline, function, request)
+	return deployed.CallWithRetry[comparison.Response](ctx, s.pipeline, function, request)
+}
+
+// call makes one request, and adds its response to the total.
+func (s *session) call(ctx context.Context, function string, r comparison.Request) (comparison.Response, error) {
+	response, err := s.ask(ctx, function, r)
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	s.total.Chunks = append(s.total.Chunks, response.Chunks...)
 	s.total.Unreadable += response.Unreadable
 	s.total.Report.Merge(response.Report)
-	for table, count := range response.Snapshots {
-		s.total.Snapshots[table] += count
-	}
-	for table, count := range response.Deleted {
-		s.total.Deleted[table] += count
-	}
 	return response, err
 }
 

@@ -4,45 +4,75 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path"
+	"io/fs"
+	"slices"
 
 	"github.com/tailrace-dev/tailrace/internal/backfill/export"
+	"github.com/tailrace-dev/tailrace/internal/copies"
+	"github.com/tailrace-dev/tailrace/internal/deployed"
+	"github.com/tailrace-dev/tailrace/internal/lake/s3store"
 	"github.com/tailrace-dev/tailrace/internal/verify/comparison"
 	"github.com/tailrace-dev/tailrace/internal/wiring"
 )
 
-// scanExports has chunks made of every file. Each request is a copy of the template.
-func (s *session) scanExports(ctx context.Context, exports []Export, template comparison.Request) error {
-	type task struct {
-		export.Request
-		items int
-	}
-	var tasks []task
-	for _, e := range exports {
-		for _, file := range e.Files {
-			if file.Items > 0 {
-				request := export.Request{Key: path.Join(e.Folder, file.Path), Origin: e.Origin}
-				tasks = append(tasks, task{request, file.Items})
-			}
-		}
-	}
-	return each(ctx, s, "Reading the export", tasks, func(ctx context.Context, file task) error {
+// scanExport has chunks made of every file. Each request is a copy of the template.
+func (s *session) scanExport(ctx context.Context, e Export, template comparison.Request) error {
+	files := slices.DeleteFunc(slices.Clone(e.Files), func(file export.File) bool { return file.Items == 0 })
+	return each(ctx, s, "Reading the export", files, func(ctx context.Context, file export.File) error {
+		part := e.Request(file)
+		part.Number = s.fileNumbers[part.Key]
 		request := template
-		request.File = &file.Request
+		request.File = &part
 		for {
 			response, err := s.call(ctx, s.pipeline.Backfill, request)
-			file.Skip = response.Read
+			part.Skip = response.Read
 			switch {
 			case err != nil:
-				return fmt.Errorf("%s: %w", file.Key, err)
+				return fmt.Errorf("%s: %w", part.Key, ExplainMissing(ctx, s.pipeline, part.Key, err))
 			case response.Next != "":
-			case response.Read != file.items:
-				return fmt.Errorf("%s holds %d items, but the manifest says %d", file.Key, response.Read, file.items)
+			case response.Read != file.Items:
+				return fmt.Errorf("%s holds %d items, but the manifest says %d", part.Key, response.Read, file.Items)
 			default:
 				return nil
 			}
 		}
 	})
+}
+
+var errMissing = errors.New("the file is gone, because tailrace erase deleted it or it has expired; " +
+	"export the table again with --fresh")
+
+// ExplainMissing replaces the error of an export's file that no longer exists. The function may not list exports, so S3
+// tells it only that access is denied.
+func ExplainMissing(ctx context.Context, p *deployed.Pipeline, key string, cause error) error {
+	if objects, err := p.List(ctx, p.Quarantine, key); err == nil && len(objects) == 0 {
+		return errMissing
+	}
+	return cause
+}
+
+// scanCopy first has the copy load all of the lake, so that a late row is not taken for a wrong one.
+func (s *session) scanCopy(ctx context.Context, reader deployed.Reader) error {
+	err := s.sweep(ctx, reader)
+	for next, more := "", true; more && err == nil; more = next != "" {
+		var response comparison.Response
+		response, err = s.call(ctx, reader.Function, comparison.Request{Rows: &comparison.RowsRequest{After: next}})
+		next = response.Next
+	}
+	if err != nil {
+		return fmt.Errorf("read the %s copy: %w", reader.Copy, err)
+	}
+	return nil
+}
+
+func (s *session) sweep(ctx context.Context, reader deployed.Reader) error {
+	for {
+		event := copies.QueueEvent{Sweep: true, ByHand: true}
+		response, err := deployed.CallWithRetry[copies.QueueResponse](ctx, s.pipeline, reader.Function, event)
+		if err != nil || !response.Unfinished {
+			return err
+		}
+	}
 }
 
 // One call reads at most this much of the lake.
@@ -66,6 +96,17 @@ func (s *session) listLake(ctx context.Context) (tasks [][]string, err error) {
 	return tasks, err
 }
 
+// lakeExpires reports whether a lifecycle rule deletes or archives the lake's lines. If the bucket does not say, only
+// a lake with a SQL copy is taken to keep them, as it must.
+func (s *session) lakeExpires(ctx context.Context) (bool, error) {
+	p := s.pipeline
+	expiries, err := s3store.New(p.AWS).Expiries(ctx, p.Lake)
+	if errors.Is(err, fs.ErrPermission) {
+		return len(p.Readers(true)) == 0, nil
+	}
+	return slices.ContainsFunc(expiries, func(e s3store.Expiry) bool { return e.Reaches(p.Prefix + wiring.LakeData) }), err
+}
+
 func (s *session) scanLake(ctx context.Context, tasks [][]string) error {
 	return each(ctx, s, "Reading the lake", tasks, func(ctx context.Context, keys []string) error {
 		for len(keys) > 0 {
@@ -85,9 +126,9 @@ const (
 	maxPartitionBytes = 3 * partitionBytes
 )
 
-// eachPartition divides the chunks into partitions, and makes one request for each.
+// eachPartition divides the chunks into partitions, and visits them in parallel.
 func (s *session) eachPartition(
-	ctx context.Context, label string, ask func(*comparison.Partition) comparison.Request,
+	ctx context.Context, label string, visit func(context.Context, *comparison.Partition) error,
 ) error {
 	chunks := s.total.Chunks
 	var spans [][2]int
@@ -102,16 +143,15 @@ func (s *session) eachPartition(
 		}
 	}
 	return each(ctx, s, label, spans, func(ctx context.Context, span [2]int) error {
-		_, err := s.call(ctx, s.pipeline.Backfill, ask(partitionOf(chunks, span[0], span[1])))
-		return err
+		return visit(ctx, partitionOf(chunks, span[0], span[1]))
 	})
 }
 
 // partitionOf returns the sections from first to last of every chunk.
 func partitionOf(chunks []comparison.Chunk, first, last int) *comparison.Partition {
-	var ranges []comparison.Range
+	var ranges []export.Range
 	for _, chunk := range chunks {
-		r := comparison.Range{Key: chunk.Key, End: chunk.Ends[last]}
+		r := export.Range{Key: chunk.Key, End: chunk.Ends[last]}
 		if first > 0 {
 			r.Start = chunk.Ends[first-1]
 		}

@@ -3,7 +3,6 @@ package verify
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/tailrace-dev/tailrace/internal/copies"
@@ -60,8 +59,10 @@ func Verify(
 	}
 	s.total.Report = s.scope.NewReport(compared)
 
-	if err := s.scanExports(ctx, exports, comparison.Request{}); err != nil {
-		return v, err
+	for _, e := range exports {
+		if err := s.scanExport(ctx, e, comparison.Request{}); err != nil {
+			return v, err
+		}
 	}
 	v.UnreadableItems = s.total.Unreadable
 	if err := each(ctx, s, "Reading the SQL copies", readers, s.scanCopy); err != nil {
@@ -115,9 +116,10 @@ func (s *session) compare(ctx context.Context, compared []comparison.Copy) error
 	if s.pipeline.TableWriter != "" && s.AthenaBytes > 0 && size > s.AthenaBytes {
 		return s.compareOnAthena(ctx, compared)
 	}
-	return s.eachPartition(ctx, "Comparing", func(partition *comparison.Partition) comparison.Request {
+	return s.eachPartition(ctx, "Comparing", func(ctx context.Context, partition *comparison.Partition) error {
 		partition.Copies = compared
-		return comparison.Request{Compare: partition}
+		_, err := s.call(ctx, s.pipeline.Backfill, comparison.Request{Compare: partition})
+		return err
 	})
 }
 
@@ -146,18 +148,4 @@ func (s *session) compareOnAthena(ctx context.Context, compared []comparison.Cop
 		more = response.Next != ""
 	}
 	return err
-}
-
-// scanCopy first has the copy load all of the lake, so that a late row is not reported as a wrong one.
-func (s *session) scanCopy(ctx context.Context, reader deployed.Reader) error {
-	_, err := s.pipeline.Feed(ctx, reader.Function, copies.QueueEvent{Sweep: true, ByHand: true})
-	for next, more := "", true; more && err == nil; more = next != "" {
-		var response comparison.Response
-		response, err = s.call(ctx, reader.Function, comparison.Request{Rows: &comparison.RowsRequest{After: next}})
-		next = response.Next
-	}
-	if err != nil {
-		return fmt.Errorf("read the %s copy: %w", reader.Copy, err)
-	}
-	return nil
 }

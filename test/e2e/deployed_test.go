@@ -142,15 +142,19 @@ func TestBackfillOfADeployedStack(t *testing.T) {
 	require.NoError(t, os.Rename(second+".whole", second))
 	for _, resumed := range []bool{false, true} {
 		said := backfill().Must()
-		assert.Contains(t, said, "60,000 lines in the lake")
+		assert.Equal(t, !resumed, strings.Contains(said, "60,000 lines in the lake"))
+		assert.Equal(t, resumed, strings.Contains(said, "60,000 items were already right"))
 		assert.Equal(t, resumed, strings.Contains(said, "An earlier run had done 2 files"))
 		assert.Len(t, Delivered(t, a.out), exportedItems)
 		assert.Equal(t, 1, a.exports)
 	}
 	assert.Contains(t, Delivered(t, a.out)[0], `"total":1.5,"cents":150}`)
 
-	backfill("--fresh").Must()
+	require.NoError(t, os.Remove(Files(a.out, "lake", "data")[0]))
+	assert.Regexp(t, `[15]0,000 items were already right`, backfill("--fresh").Must())
 	assert.Equal(t, 2, a.exports)
+	assert.Len(t, Delivered(t, a.out), exportedItems)
+	assert.Empty(t, Files(a.out, "lake", "tailrace", "work"))
 }
 
 func TestReplayOfADeployedStack(t *testing.T) {

@@ -18,7 +18,7 @@ import (
 	. "github.com/tailrace-dev/tailrace/test/harness"
 )
 
-// BenchmarkVerify times a first backfill, a verify of its lake, and a backfill that must search for deletes.
+// BenchmarkVerify times a first backfill, a verify of its lake, the same backfill again, and one into a used lake.
 func BenchmarkVerify(b *testing.B) {
 	CLI(b, "run", "-o", b.TempDir()).Must()
 	for _, size := range []int{1_000_000, 10_000_000} {
@@ -37,6 +37,7 @@ func BenchmarkVerify(b *testing.B) {
 				out := b.TempDir()
 				wait(b, "first-backfill", "run", "-o", out, exported)
 				wait(b, "verify", "verify", "--local", out, exported)
+				wait(b, "repeated-backfill", "run", "-o", out, exported)
 
 				used := b.TempDir()
 				CLI(b, "run", "-o", used).Must()

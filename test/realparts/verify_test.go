@@ -193,6 +193,16 @@ athena: {database: shop}`, strings.Replace(sample.StreamARN, "orders", table, 1)
 		assert.Equal(t, []int{len(restored) - 1, 2}, []int{o.Equal, o.SetAside}, o.Copy)
 	}
 	assert.Equal(t, []string{fmt.Sprint(len(restored))}, column(t, database, "SELECT count(*)::text FROM current"))
+
+	// The same export repairs a row that it gave, and adds nothing else.
+	lines := len(Delivered(t, out))
+	editIceberg(t, out, untouched[0])
+	_, err = database.Exec(t.Context(), `DELETE FROM tailrace_lines WHERE line->'key' = $1::jsonb`, untouched[1])
+	require.NoError(t, err)
+	run("restored", exported)
+	named, _ = wrongItems(t, out, exported)
+	assert.Empty(t, named)
+	assert.Len(t, Delivered(t, out), lines+2)
 	assert.NoDirExists(t, filepath.Join(out, "lake", "tailrace", "work"))
 }
 

@@ -22,6 +22,19 @@ type Request struct {
 	Origin record.Origin `json:"origin"`
 	// Skip is how many items earlier calls have done.
 	Skip int `json:"skip,omitempty"`
+
+	// Number tells the file from the others of the same command.
+	Number int `json:"number,omitempty"`
+	// Omit has the places of the items that need no snapshot. Some may be in other files.
+	Omit []Range `json:"omit,omitempty"`
+	// OmitErased leaves out whoever has been erased. Only the function of a config that SQL accepts can tell who.
+	OmitErased bool `json:"omitErased,omitempty"`
+}
+
+// Range is the bytes of a chunk from Start up to, but not including, End.
+type Range struct {
+	Key        string `json:"key"`
+	Start, End uint32
 }
 
 // Response says how much of the file is done.
@@ -29,15 +42,17 @@ type Response struct {
 	// Items includes the skipped ones.
 	Items int `json:"items"`
 	record.Counts
-	// Objects are the keys in the lake that this call has written.
-	Objects []string `json:"objects,omitempty"`
+	// Erased counts the items that OmitErased has left out.
+	Erased int `json:"erased,omitempty"`
 	// Done is false if the function ran short of time.
 	Done bool `json:"done"`
 }
 
-// EachItem visits the items of the requested file, except those to skip, until visit returns false. It returns
-// how many it has read, including the skipped ones, and whether it reached the end.
-func (r Request) EachItem(file io.Reader, visit func(record.Record) bool) (read int, done bool, err error) {
+// EachItem visits the items of the requested file, except those to skip, until visit returns false. It numbers them
+// from 1, and returns how many it has read, including the skipped ones, and whether it reached the end.
+func (r Request) EachItem(
+	file io.Reader, visit func(number int, item record.Record) bool,
+) (read int, done bool, err error) {
 	items, err := payload.Lines(file)
 	if err != nil {
 		return 0, false, err
@@ -50,7 +65,7 @@ func (r Request) EachItem(file io.Reader, visit func(record.Record) bool) (read 
 		}
 		read++
 		raw := record.Record{State: record.Raw, Format: record.ExportItem, Origin: r.Origin, Data: item}
-		if read > r.Skip && !visit(raw) {
+		if read > r.Skip && !visit(read, raw) {
 			return read, false, nil
 		}
 	}

@@ -9,9 +9,11 @@ import (
 	"github.com/tailrace-dev/tailrace/internal/backfill/export"
 	"github.com/tailrace-dev/tailrace/internal/boot"
 	"github.com/tailrace-dev/tailrace/internal/chain"
-	"github.com/tailrace-dev/tailrace/internal/lake/s3store"
+	"github.com/tailrace-dev/tailrace/internal/erase/erasure"
+	"github.com/tailrace-dev/tailrace/internal/lake"
 	"github.com/tailrace-dev/tailrace/internal/record"
 	"github.com/tailrace-dev/tailrace/internal/stream/sink"
+	"github.com/tailrace-dev/tailrace/internal/verify/chunk"
 )
 
 // The shares of a call's time. The rest is for the last write.
@@ -26,7 +28,7 @@ const (
 type Handler struct {
 	Chain *chain.Chain
 	Out   sink.Direct
-	S3    *s3store.Client
+	Lake  *lake.Lake
 	// ExportBucket holds the exports.
 	ExportBucket string
 }
@@ -35,21 +37,48 @@ type Handler struct {
 func (h Handler) Serve(ctx context.Context, request export.Request) (response export.Response, err error) {
 	stop := boot.After(ctx, readingShare)
 	h.Chain.Deadline = boot.After(ctx, stepsShare)
-	file, err := h.S3.Open(ctx, h.ExportBucket, request.Key)
+	omitted, err := chunk.Omitted(ctx, h.Lake.Client, request)
+	if err != nil {
+		return response, err
+	}
+	out := &withoutErased{Output: h.Out}
+	if request.OmitErased {
+		if out.erased, err = h.Lake.Erasures.All(ctx); err != nil {
+			return response, err
+		}
+	}
+	file, err := h.Lake.Client.Open(ctx, h.ExportBucket, request.Key)
 	if err != nil {
 		return response, err
 	}
 	defer file.Close()
 	h.Out.NameAfter(fmt.Appendf(nil, "%s %d", request.Key, request.Skip))
-	response.Items, response.Done, err = request.EachItem(file, func(item record.Record) bool {
-		h.Chain.Run(item, record.Finished, h.Out)
+	response.Items, response.Done, err = request.EachItem(file, func(number int, item record.Record) bool {
+		if omitted.Bit(number) == 0 {
+			h.Chain.Run(item, record.Finished, out)
+		}
 		return !h.Out.Failed() && time.Now().Before(stop)
 	})
 	if err == nil {
 		err = h.Out.Flush()
 	}
 	response.Counts = h.Out.Counts()
-	response.Objects = h.Out.Objects()
+	response.Erased = out.dropped
 	h.Out.Report("backfill", max(response.Items-request.Skip, 0), response.Counts)
 	return response, err
+}
+
+// withoutErased drops the lines of erased people, which an export from before their erasure still has.
+type withoutErased struct {
+	chain.Output
+	erased  *erasure.Matcher
+	dropped int
+}
+
+func (w *withoutErased) Line(text []byte) {
+	if w.erased.Covers(text, time.Time{}) {
+		w.dropped++
+		return
+	}
+	w.Output.Line(text)
 }

@@ -37,7 +37,7 @@ func (w *Writer) Scan(ctx context.Context, scope comparison.Scope, cursor string
 		return "", err
 	}
 	for at.Group < len(in.groups) && !out.Enough() {
-		if g := in.groups[at.Group]; scope.Find([]byte(g.From)) == nil {
+		if g := in.groups[at.Group]; g.From != "" && scope.Find([]byte(g.From)) == nil {
 			at.Group++
 		} else if at, err = in.scanGroup(ctx, at, out); err != nil {
 			return "", fmt.Errorf("%s: %w", g.Name, err)
@@ -84,7 +84,7 @@ func (in *invocation) scanGroup(ctx context.Context, at scanCursor, out *chunk.W
 	return scanCursor{Group: at.Group + 1}, nil
 }
 
-var entryColumns = []string{table.Source, table.ItemKey, table.Item}
+var entryColumns = []string{table.Source, table.ItemKey, table.Item, table.Extra}
 
 // entryMaker makes a row's entry from its key and its item, and checks the typed columns against those.
 type entryMaker struct {
@@ -120,6 +120,9 @@ func (m *entryMaker) entryOf(cells []table.Cell) *comparison.Entry {
 		change.Item = nil
 	}
 	m.text = change.Append(m.text[:0])
+	if extra := cells[3].Text; rawjson.Check(extra) == nil && rawjson.IsObject(extra) && len(extra) > len("{}") {
+		m.text = append(append(m.text[:len(m.text)-1], ','), extra[1:]...)
+	}
 	m.entry.Read(line.ReadHeader(m.text))
 	if !sound || !m.matchesRule(cells[len(entryColumns):]) {
 		m.entry.Set(comparison.Invalid)

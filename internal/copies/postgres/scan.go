@@ -52,7 +52,7 @@ func (s *session) scanPage(
 		copy(entry.Identity[:], identity)
 		entry.Table = header.Table()
 		entry.Key = header.Key()
-		entry.Compute(header.Key(), header.Item())
+		entry.ReadValues(header)
 		out.Add(&entry)
 		return nil
 	})

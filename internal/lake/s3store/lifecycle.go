@@ -4,6 +4,7 @@ import (
 	"context"
 	"io/fs"
 	"slices"
+	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
@@ -12,6 +13,11 @@ import (
 
 // Expiry is a lifecycle rule that deletes or archives the objects under a prefix.
 type Expiry struct{ ID, Prefix string }
+
+// Reaches reports whether the rule applies to any object in a folder.
+func (e Expiry) Reaches(folder string) bool {
+	return strings.HasPrefix(folder, e.Prefix) || strings.HasPrefix(e.Prefix, folder)
+}
 
 // Expiries returns a bucket's, or [fs.ErrPermission]. It leaves out the rules that go by tags, because the
 // pipeline's objects have none.

@@ -1,7 +1,6 @@
 package s3
 
 import (
-	"cmp"
 	"encoding/xml"
 	"errors"
 	"fmt"
@@ -15,7 +14,6 @@ import (
 	"time"
 
 	"github.com/tailrace-dev/tailrace/internal/local/faults"
-	"github.com/tailrace-dev/tailrace/internal/local/iam"
 )
 
 var errInjected = errors.New("injected")
@@ -99,7 +97,7 @@ func (s *Store) serve(w http.ResponseWriter, r *http.Request, role string, injec
 	case injector.Strikes(faults.S3Error):
 		return errInjected
 	case r.URL.Query().Has("lifecycle"):
-		return s.serveLifecycle(role, bucket)
+		return s.serveLifecycle(w, role, bucket)
 	case key == "":
 		return s.serveList(w, r, role, bucket)
 	case r.Method == http.MethodGet:
@@ -116,13 +114,6 @@ func (s *Store) serve(w http.ResponseWriter, r *http.Request, role string, injec
 		return errInjected
 	}
 	return err
-}
-
-var errNoLifecycle = errors.New("a folder has no lifecycle rules")
-
-func (s *Store) serveLifecycle(role, bucket string) error {
-	call := iam.Call{Role: role, Action: "s3:GetLifecycleConfiguration", Resource: arnPrefix + bucket}
-	return cmp.Or(refusal(s.Policies.Check(call)), errNoLifecycle)
 }
 
 func (s *Store) serveObject(w http.ResponseWriter, r *http.Request, role, bucket, key string) error {

@@ -15,9 +15,8 @@ type Direct interface {
 	Failed() bool
 	// Flush writes all that is buffered. If it returns nil, every record is stored.
 	Flush() error
-	// Counts and Objects say what has been written so far, and under which keys in the lake.
+	// Counts says what has been written so far.
 	Counts() record.Counts
-	Objects() []string
 	// Report logs the call and its metrics.
 	Report(job string, records int, counts record.Counts)
 }

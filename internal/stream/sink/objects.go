@@ -25,12 +25,8 @@ type Bucket struct {
 	Prefix string
 }
 
-func (b Bucket) put(ctx context.Context, folder, name string, body []byte) (key string, err error) {
-	key = b.Prefix + folder + time.Now().UTC().Format(wiring.DayLayout) + "/" + name
-	if err := b.Client.Write(ctx, b.Name, key, body); err != nil {
-		return "", err
-	}
-	return key, nil
+func (b Bucket) put(ctx context.Context, folder, name string, body []byte) error {
+	return b.Client.Write(ctx, b.Name, b.Prefix+folder+time.Now().UTC().Format(wiring.DayLayout)+"/"+name, body)
 }
 
 // lakeObjectSize bounds memory. It counts compressed bytes.
@@ -39,9 +35,8 @@ const lakeObjectSize = 16 << 20
 // Lake writes finished lines straight into the lake, as Firehose would have.
 type Lake struct {
 	backlog
-	// Written counts the lines that are in the lake, and Objects has the keys that they are under.
+	// Written counts the lines that are in the lake.
 	Written int
-	Objects []string
 
 	bucket Bucket
 	lines  int
@@ -56,7 +51,6 @@ func NewLake(bucket Bucket) *Lake { return &Lake{bucket: bucket, name: sha256.Ne
 // Reset empties the sink.
 func (l *Lake) Reset() {
 	l.backlog, l.Written, l.lines = backlog{}, 0, 0
-	l.Objects = nil
 	l.name.Reset()
 }
 
@@ -94,10 +88,8 @@ func (l *Lake) Flush(ctx context.Context) {
 	}
 	_ = l.zip.Close()
 	name := "tailrace-" + hex.EncodeToString(l.name.Sum(nil)[:20]) + wiring.Extension
-	var key string
-	key, l.err = l.bucket.put(ctx, wiring.LakeData, name, l.body.Bytes())
+	l.err = l.bucket.put(ctx, wiring.LakeData, name, l.body.Bytes())
 	if l.err == nil {
-		l.Objects = append(l.Objects, key)
 		l.Written += l.lines
 		l.lines, l.pending = 0, false
 	}
@@ -156,7 +148,7 @@ func (q *Quarantine) Flush(ctx context.Context) {
 		return
 	}
 	name := time.Now().UTC().Format("150405-") + rand.Text() + ".ndjson"
-	_, q.err = q.bucket.put(ctx, wiring.QuarantineLines, name, q.body.Bytes())
+	q.err = q.bucket.put(ctx, wiring.QuarantineLines, name, q.body.Bytes())
 	if q.err == nil {
 		q.Written += len(q.entries)
 		q.entries, q.pending = q.entries[:0], false

@@ -6,12 +6,14 @@ import (
 	"bytes"
 	"context"
 	"crypto/rand"
+	"math/big"
 	"os"
 	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/tailrace-dev/tailrace/internal/backfill/export"
 	"github.com/tailrace-dev/tailrace/internal/boot"
 	"github.com/tailrace-dev/tailrace/internal/lake/s3store"
 	"github.com/tailrace-dev/tailrace/internal/verify/comparison"
@@ -27,6 +29,8 @@ const (
 	scanShare = 0.6
 	// attempts is for each S3 request. A call makes thousands, and one that failed would waste all the others.
 	attempts = 5
+	// parallelReads is how many ranges are read at once.
+	parallelReads = 16
 )
 
 // Writer takes the entries of one call.
@@ -56,6 +60,16 @@ func URL(folder string) string { return "s3://" + bucket() + "/" + prefixOf(fold
 // Add takes one entry.
 func (w *Writer) Add(entry *comparison.Entry) {
 	w.text = entry.Append(w.text)
+	w.flushIfFull()
+}
+
+// AddPlace takes the text of a [comparison.Place], for a chunk that has no entries.
+func (w *Writer) AddPlace(place []byte) {
+	w.text = append(append(w.text, place...), '\n')
+	w.flushIfFull()
+}
+
+func (w *Writer) flushIfFull() {
 	if len(w.text) >= chunkBytes {
 		w.flush()
 	}
@@ -99,7 +113,7 @@ func bucket() string { return os.Getenv(wiring.EnvLakeBucket) }
 func Read(ctx context.Context, client *s3store.Client, partition *comparison.Partition) ([][]byte, error) {
 	text := make([]byte, partition.Size())
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(16)
+	group.SetLimit(parallelReads)
 	rest := text
 	for _, r := range partition.Ranges {
 		part := rest[:r.End-r.Start]
@@ -113,4 +127,21 @@ func Read(ctx context.Context, client *s3store.Client, partition *comparison.Par
 		return nil, err
 	}
 	return slices.Collect(bytes.Lines(text)), nil
+}
+
+// Omitted returns a bit for the number of each of a file's items that needs no snapshot.
+func Omitted(ctx context.Context, client *s3store.Client, file export.Request) (*big.Int, error) {
+	omitted := new(big.Int)
+	for ranges := range slices.Chunk(file.Omit, parallelReads) {
+		places, err := Read(ctx, client, &comparison.Partition{Ranges: ranges})
+		if err != nil {
+			return nil, err
+		}
+		for _, text := range places {
+			if place := comparison.ReadPlace(text); place.File == file.Number {
+				omitted.SetBit(omitted, place.Item, 1)
+			}
+		}
+	}
+	return omitted, nil
 }

@@ -5,7 +5,6 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/tailrace-dev/tailrace/internal/line"
 	"github.com/tailrace-dev/tailrace/internal/record"
 )
 
@@ -43,12 +42,6 @@ func (t *Table) compareTime(position []byte) int {
 	return bytes.Compare(position[:min(len(position), len(time))], time)
 }
 
-// precedesSnapshots reports whether a line at that position is older than the snapshots, or of an earlier revision.
-func (t *Table) precedesSnapshots(position []byte) bool {
-	time := bytes.Trim(t.Time.AppendJSON(nil), `"`)
-	return bytes.Compare(position, append(time, line.SnapshotSeq(t.Revision)...)) < 0
-}
-
 // item is every copy's newest entry for one item.
 type item []fields
 
@@ -64,6 +57,15 @@ func (it item) in(c Copy) (found *fields) {
 		found = &it[i]
 	}
 	return found
+}
+
+func (it item) count(c Copy) (count int) {
+	for i := range it {
+		if string(it[i][copyColumn]) == string(c) {
+			count++
+		}
+	}
+	return count
 }
 
 // items sorts the entries and groups them by item.
@@ -90,32 +92,6 @@ func items(entries [][]byte) iter.Seq[item] {
 	}
 }
 
-// Gone yields the table and the key of each item that lives in the lake, but has no line there as new as
-// the snapshots. Once all of those are in the lake, the export shows that item to be gone.
-func (s Scope) Gone(entries [][]byte) iter.Seq2[*Table, []byte] {
-	return func(yield func(*Table, []byte) bool) {
-		for it := range items(entries) {
-			newest := it.in(Lake)
-			table := s.Find(newest[tableColumn])
-			gone := table != nil && table.Name == string(newest[tableColumn]) &&
-				string(newest[stateColumn]) != deleted && table.precedesSnapshots(newest[positionColumn])
-			if gone && !yield(table, newest[keyColumn]) {
-				return
-			}
-		}
-	}
-}
-
-// Repeats reports as extra each key that an export's entries have more than once.
-func Repeats(entries [][]byte) (report Report) {
-	for it := range items(entries) {
-		if len(it) > 1 {
-			report.of(string(it[0][tableColumn]), Export).Extra.add(it[0][keyColumn])
-		}
-	}
-	return report
-}
-
 // Compare compares each of the copies with the export.
 func (s Scope) Compare(entries [][]byte, copies []Copy) (report Report) {
 	for it := range items(entries) {
@@ -133,7 +109,7 @@ func (s Scope) Compare(entries [][]byte, copies []Copy) (report Report) {
 }
 
 func (o *Outcome) note(exported, held *fields, changing bool) {
-	if held != nil && string(held[stateColumn]) == deleted {
+	if held != nil && held.deletes() {
 		held = nil
 	}
 	switch both := exported != nil && held != nil; {

@@ -1,11 +1,9 @@
 package comparison
 
 import (
-	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"github.com/tailrace-dev/tailrace/internal/line"
 	"github.com/tailrace-dev/tailrace/internal/record"
@@ -92,17 +90,4 @@ func TestOnlyAChangeInTheLakeSetsAnItemAside(t *testing.T) {
 	assert.Equal(t, "set aside", outcomeOf(Iceberg, exported, at(Lake, "", 1)))
 	assert.Equal(t, "different", outcomeOf(Postgres, exported, at(Lake, "1", -1), at(Postgres, "2", 1)))
 	assert.Equal(t, "different", outcomeOf(Iceberg, exported, at(Iceberg, "1", 0), at(Iceberg, "1", 0)), "it is there twice")
-}
-
-func TestGoneIsWhatLivesWithNothingAsNewAsTheSnapshots(t *testing.T) {
-	var gone []string
-	for table, key := range scope.Gone(texts(
-		entryOf(Lake, "t", `"gone"`, "1", -1), entryOf(Lake, "t", `"gone"`, "", -2),
-		entryOf(Lake, "t", `"exported"`, "1", -1), entryOf(Lake, "t", `"exported"`, "1", 0),
-		entryOf(Lake, "t", `"deleted"`, "1", -2), entryOf(Lake, "t", `"deleted"`, "", -1),
-		entryOf(Lake, "t", `"new"`, "1", 1), entryOf(Lake, "other", `"gone"`, "1", -1),
-	)) {
-		gone = append(gone, fmt.Sprintf("%s %s", table.Name, key))
-	}
-	require.Equal(t, []string{`t "gone"`}, gone)
 }

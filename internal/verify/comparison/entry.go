@@ -7,7 +7,10 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
+	"fmt"
 	"strconv"
+
+	"github.com/cespare/xxhash/v2"
 
 	"github.com/tailrace-dev/tailrace/internal/line"
 )
@@ -37,11 +40,16 @@ type Entry struct {
 	// Identity is the SHA-256 of [line.Header.AppendItem].
 	Identity [sha256.Size]byte
 	Copy     Copy
-	// Position is the line's, in the lake. Other copies have only the newest state.
+	// Position is a line's in the lake, and an exported item's [Place]. Other copies have only the newest state.
 	Position []byte
 	Fingerprint
+	// Extras is of the fields that steps have added to the line. Its State covers their names, and its Orders has a
+	// mark for each value, so that one which is made anew each time leaves the others comparable.
+	Extras Fingerprint
 	// Table is text, and Key is compact JSON.
 	Table, Key []byte
+
+	extra Fingerprint
 }
 
 // identityDigits is enough to tell a billion items apart.
@@ -54,6 +62,8 @@ const (
 	positionColumn
 	stateColumn
 	ordersColumn
+	extraNamesColumn
+	extraValuesColumn
 	tableColumn
 	keyColumn
 	columns
@@ -63,7 +73,7 @@ const (
 func (e *Entry) Append(dst []byte) []byte {
 	dst = hex.AppendEncode(dst, e.Identity[:identityDigits/2])
 	dst = append(append(dst, '\t'), e.Copy...)
-	for _, column := range [...][]byte{e.Position, e.State, e.Orders, e.Table, e.Key} {
+	for _, column := range [...][]byte{e.Position, e.State, e.Orders, e.Extras.State, e.Extras.Orders, e.Table, e.Key} {
 		dst = append(append(dst, '\t'), column...)
 	}
 	return append(dst, '\n')
@@ -71,18 +81,38 @@ func (e *Entry) Append(dst []byte) []byte {
 
 // Read sets the entry from a line, and reports whether the line is a change.
 func (e *Entry) Read(header line.Header) bool {
-	switch {
-	case !e.ReadKey(header):
+	if !e.ReadKey(header) {
 		return false
-	case header.Deletes():
-		e.Set(deleted)
-	default:
-		e.Compute(e.Key, header.Item())
 	}
+	e.ReadValues(header)
 	return true
 }
 
-// ReadKey is [Entry.Read] without the fingerprint.
+// ReadValues sets the fingerprints alone.
+func (e *Entry) ReadValues(header line.Header) {
+	if header.Deletes() {
+		e.Set(deleted)
+	} else {
+		e.Compute(header.Key(), header.Item())
+	}
+	e.readExtras(header)
+}
+
+func (e *Entry) readExtras(header line.Header) {
+	e.Extras.Set("")
+	var names uint64
+	for name, value := range header.Extras() {
+		named := xxhash.Sum64(name)
+		names += named
+		e.extra.Compute(nil, value)
+		e.Extras.Orders = fmt.Appendf(e.Extras.Orders, "%0*x", markDigits, uint32(named+xxhash.Sum64(e.extra.State)))
+	}
+	if names != 0 {
+		e.Extras.State = strconv.AppendUint(e.Extras.State, names, 16)
+	}
+}
+
+// ReadKey is [Entry.Read] without the fingerprints.
 func (e *Entry) ReadKey(header line.Header) bool {
 	if !header.Has(line.Changes) {
 		return false
@@ -100,6 +130,8 @@ func (e *Entry) ReadKey(header line.Header) bool {
 
 // fields is an entry's text, by column.
 type fields [columns][]byte
+
+func (f *fields) deletes() bool { return string(f[stateColumn]) == deleted }
 
 func split(text []byte) (f fields) {
 	text = bytes.TrimSuffix(text, []byte("\n"))
@@ -122,5 +154,6 @@ func SectionOf(text []byte) int {
 // copy should have one row for an item, so there a second entry is kept, and reported.
 func Supersedes(text, before []byte) bool {
 	const same = identityDigits + len("\t"+Lake)
-	return bytes.HasPrefix(text[identityDigits+1:], []byte(Lake)) && bytes.HasPrefix(before, text[:same])
+	return len(text) > same && string(text[identityDigits+1:same]) == string(Lake) &&
+		bytes.HasPrefix(before, text[:same])
 }

@@ -11,15 +11,15 @@ import (
 // comparison is [Scope.Compare] in Athena's SQL, for too many entries to compare a partition at a time. A test checks
 // that the two agree.
 const comparison = `WITH entries AS (
-  SELECT f[1] AS identity, f[2] AS copy, f[3] AS place, f[4] AS state, f[5] AS orders, f[6] AS name, f[7] AS item_key
-  FROM (SELECT split(line, chr(9), 7) AS f FROM %[1]s)
+  SELECT f[1] AS identity, f[2] AS copy, f[3] AS place, f[4] AS state, f[5] AS orders, f[8] AS name, f[9] AS item_key
+  FROM (SELECT split(line, chr(9), 9) AS f FROM %[1]s)
 ), newest AS (
   SELECT identity, copy, min(name) AS name, max(place) AS place, max_by(item_key, place) AS item_key,
     IF(copy <> '` + string(Lake) + `' AND count(*) > 1, '` + Invalid + `', max_by(state, place)) AS state,
     max_by(orders, place) AS orders
   FROM entries GROUP BY identity, copy
 ), items AS (
-  SELECT min_by(name, copy) AS name, max(place) AS place,
+  SELECT min_by(name, copy) AS name, max(place) FILTER (WHERE copy = '` + string(Lake) + `') AS place,
     map_agg(copy, ARRAY[state, orders, item_key]) FILTER (WHERE state <> '` + deleted + `') AS held
   FROM newest GROUP BY identity
 ), pairs AS (

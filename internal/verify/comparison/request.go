@@ -12,6 +12,9 @@ type VerifyEvent struct {
 	Names map[string]string `json:"tailraceNames,omitempty"`
 }
 
+// Version rises whenever a function of an earlier release would misread the requests.
+const Version = 1
+
 // Request asks for one step of a comparison. Beside the first three fields, exactly one is set. Rows goes to
 // a SQL copy's function, Query to the tables function, and the rest to the backfill function.
 type Request struct {
@@ -27,11 +30,11 @@ type Request struct {
 	File    *export.Request `json:"file,omitempty"`
 	Objects []string        `json:"objects,omitempty"`
 	Rows    *RowsRequest    `json:"rows,omitempty"`
-	// Compare asks for a report on a partition, and Delete for a delete line for each of its items that is gone.
+	// Compare asks for a report on a partition, and Plan for its repairs and for chunks of the places to omit.
 	Compare *Partition `json:"compare,omitempty"`
-	Delete  *Partition `json:"delete,omitempty"`
-	// Repeats asks for a report on the keys that an export's entries have more than once.
-	Repeats *Partition `json:"repeats,omitempty"`
+	Plan    *Partition `json:"plan,omitempty"`
+	// Delete asks for a delete line for each of a partition's items that is gone.
+	Delete *Partition `json:"deleteGone,omitempty"`
 	// Query asks for a report on these copies from Athena, which reads every chunk in the folder.
 	Query []Copy `json:"query,omitempty"`
 }
@@ -51,15 +54,9 @@ type Chunk struct {
 
 // Partition is all the entries of some of the items: the same sections of every chunk.
 type Partition struct {
-	Ranges []Range `json:"ranges"`
+	Ranges []export.Range `json:"ranges"`
 	// Copies are those to compare with the export.
 	Copies []Copy `json:"copies,omitempty"`
-}
-
-// Range is the bytes of a chunk from Start up to, but not including, End.
-type Range struct {
-	Key        string `json:"key"`
-	Start, End uint32
 }
 
 // Size returns how many bytes the partition has.
@@ -72,7 +69,8 @@ func (p Partition) Size() (size int) {
 
 // Response answers a [Request], and has only the fields that it calls for.
 type Response struct {
-	Scope Scope `json:"scope,omitzero"`
+	Version int   `json:"version,omitempty"`
+	Scope   Scope `json:"scope,omitzero"`
 	// ConfigDigest, in answer to Begin, changes with anything that decides what becomes of an item.
 	ConfigDigest string `json:"configDigest,omitempty"`
 	// Refusal says why the lines of this config cannot be compared with an export.
@@ -83,12 +81,11 @@ type Response struct {
 	Read int `json:"read,omitempty"`
 	// Next is set if another call is needed to finish.
 	Next string `json:"next,omitempty"`
-	// Snapshots counts, by table, the lines that came from its export.
-	Snapshots map[string]int `json:"snapshots,omitempty"`
 	// Unreadable counts the objects, or the exported items, that gave no entry.
 	Unreadable int `json:"unreadable,omitempty"`
 
 	Report Report `json:"report,omitempty"`
-	// Deleted counts the delete lines by table.
-	Deleted map[string]int `json:"deleted,omitempty"`
+	// Repairs has one for each table of the scope, and Omitted counts the places to omit by their file.
+	Repairs []Repair    `json:"repairs,omitempty"`
+	Omitted map[int]int `json:"omitted,omitempty"`
 }

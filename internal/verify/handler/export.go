@@ -44,7 +44,7 @@ type itemReader struct {
 	hasSteps bool
 
 	entry    comparison.Entry
-	other    comparison.Fingerprint
+	other    comparison.Entry
 	first    outcome
 	second   outcome
 	reversed []byte
@@ -67,8 +67,9 @@ func (h Handler) scanExport(
 		return response, err
 	}
 	defer object.Close()
-	items, done, err := file.EachItem(object, func(item record.Record) bool {
+	items, done, err := file.EachItem(object, func(number int, item record.Record) bool {
 		if read(item) {
+			e.entry.Position = comparison.Place{File: file.Number, Item: number}.Append(e.entry.Position[:0])
 			out.Add(&e.entry)
 		} else if e.first.refused {
 			response.Unreadable++
@@ -92,7 +93,8 @@ func (r *itemReader) read(item record.Record) bool {
 		r.entry.Set(comparison.Invalid)
 	case r.hasSteps || dynamo.MayHaveSets(item.Data):
 		r.readAsChange(item)
-		r.entry.Intersect(&r.other)
+		r.entry.Intersect(&r.other.Fingerprint)
+		r.entry.Extras.Intersect(&r.other.Extras)
 	}
 	return true
 }
@@ -118,8 +120,7 @@ func (r *itemReader) readAsChange(item record.Record) {
 		r.update = change.Append(r.update[:0])
 		r.second.run(r.chain, record.Record{State: record.Redacted, Data: r.update}, record.Finished)
 	}
-	header := line.ReadHeader(r.second.text)
-	r.other.Compute(header.Key(), header.Item())
+	r.other.ReadValues(line.ReadHeader(r.second.text))
 }
 
 // otherTime is in 2001, on another day and at another hour than most exports.

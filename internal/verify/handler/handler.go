@@ -36,27 +36,28 @@ type Handler struct {
 	ExportBucket string
 }
 
-// Serve does one step of a comparison, for verify or for a backfill's key check and deletes.
+// Serve does one step of a comparison, for verify or for a backfill.
 func (h Handler) Serve(ctx context.Context, request comparison.Request) (response comparison.Response, err error) {
 	switch {
 	case request.Begin != nil:
 		return h.begin(request.Begin)
 	case request.Delete != nil:
-		return h.deleteGone(ctx, request)
+		return response, h.deleteGone(ctx, request)
 	case request.Compare != nil:
 		entries, err := chunk.Read(ctx, h.Lake.Client, request.Compare)
 		response.Report = request.Scope.Compare(entries, request.Compare.Copies)
 		return response, err
-	case request.Repeats != nil:
-		entries, err := chunk.Read(ctx, h.Lake.Client, request.Repeats)
-		response.Report = comparison.Repeats(entries)
-		return response, err
 	}
 	out := chunk.NewWriter(ctx, h.Lake.Client, request.Folder)
-	if request.File != nil {
+	switch {
+	case request.Plan != nil:
+		response, err = h.plan(ctx, request, out)
+	case request.File != nil:
 		response, err = h.scanExport(ctx, *request.File, request.KeysOnly, out)
-	} else {
+	case request.Objects != nil:
 		response, err = h.scanLake(ctx, request, out)
+	default:
+		err = errors.New("unknown request; the command is of another release than the deployed stack")
 	}
 	if err == nil {
 		response.Chunks, err = out.Close()
@@ -65,6 +66,7 @@ func (h Handler) Serve(ctx context.Context, request comparison.Request) (respons
 }
 
 func (h Handler) begin(exports []record.Origin) (response comparison.Response, err error) {
+	response.Version = comparison.Version
 	if response.ConfigDigest, err = h.configDigest(); err != nil {
 		return response, err
 	}
@@ -89,26 +91,20 @@ func (h Handler) begin(exports []record.Origin) (response comparison.Response, e
 func (h Handler) scanLake(
 	ctx context.Context, request comparison.Request, out *chunk.Writer,
 ) (comparison.Response, error) {
-	response := comparison.Response{Snapshots: map[string]int{}}
+	var response comparison.Response
 	// Otherwise a late line of somebody who has been erased would get a delete line, with their key.
 	if err := h.Lake.RefreshErasures(ctx); err != nil {
 		return response, err
 	}
 	entry := comparison.Entry{Copy: comparison.Lake}
-	snapshots := map[string]int{} // of one object
 	add := func(_ int, text []byte) error {
 		header, refused := line.Changes.Admit(text)
-		table := request.Scope.Find(header.Table())
-		if refused == nil && table != nil && entry.Read(header) {
+		if refused == nil && request.Scope.Find(header.Table()) != nil && entry.Read(header) {
 			out.Add(&entry)
-			if header.IsSnapshotAt(table.Time, table.Revision) {
-				snapshots[string(header.Table())]++
-			}
 		}
 		return nil
 	}
 	for _, key := range request.Objects {
-		clear(snapshots)
 		switch err := h.Lake.EachLine(ctx, key, add); {
 		case errors.Is(err, lake.ErrUnreadable):
 			response.Unreadable++
@@ -116,9 +112,6 @@ func (h Handler) scanLake(
 			return response, nil
 		case err != nil:
 			return response, fmt.Errorf("%s: %w", key, err)
-		}
-		for table, found := range snapshots {
-			response.Snapshots[table] += found
 		}
 		response.Read++
 		if out.Enough() {
@@ -128,13 +121,22 @@ func (h Handler) scanLake(
 	return response, nil
 }
 
+func (h Handler) plan(ctx context.Context, request comparison.Request, out *chunk.Writer) (comparison.Response, error) {
+	response := comparison.Response{Omitted: map[int]int{}}
+	entries, err := chunk.Read(ctx, h.Lake.Client, request.Plan)
+	response.Repairs = request.Scope.Plan(entries, request.Plan.Copies, func(place []byte) {
+		out.AddPlace(place)
+		response.Omitted[comparison.ReadPlace(place).File]++
+	})
+	return response, err
+}
+
 // deleteGone writes a delete line for each item that the export lacks. It sorts where the item's snapshot would
 // have, so a later change wins. No step runs on it, because none may keep an item from being deleted.
-func (h Handler) deleteGone(ctx context.Context, request comparison.Request) (comparison.Response, error) {
-	response := comparison.Response{Deleted: map[string]int{}}
+func (h Handler) deleteGone(ctx context.Context, request comparison.Request) error {
 	entries, err := chunk.Read(ctx, h.Lake.Client, request.Delete)
 	if err != nil {
-		return response, err
+		return err
 	}
 	var text []byte
 	for table, key := range request.Scope.Gone(entries) {
@@ -144,9 +146,8 @@ func (h Handler) deleteGone(ctx context.Context, request comparison.Request) (co
 		}
 		text = change.Append(text[:0])
 		h.Out.Line(text)
-		response.Deleted[table.Name]++
 	}
-	return response, h.Out.Flush()
+	return h.Out.Flush()
 }
 
 // configDigest covers all that decides what becomes of a record: the settings, the hash key, and the

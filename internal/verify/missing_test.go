@@ -1,4 +1,4 @@
-package backfill
+package verify
 
 import (
 	"errors"
@@ -24,6 +24,6 @@ func TestAFileThatWasErasedIsNotCalledDenied(t *testing.T) {
 	clients := aws.Config{Region: "us-east-1", BaseEndpoint: &server.URL}
 	p := deployed.New(clients, wiring.Manifest{Quarantine: "quarantine"})
 	denied := errors.New("AccessDenied")
-	assert.Equal(t, denied, explainMissing(t.Context(), p, "there", denied))
-	assert.ErrorContains(t, explainMissing(t.Context(), p, "gone", denied), "--fresh")
+	assert.Equal(t, denied, ExplainMissing(t.Context(), p, "there", denied))
+	assert.ErrorContains(t, ExplainMissing(t.Context(), p, "gone", denied), "--fresh")
 }
