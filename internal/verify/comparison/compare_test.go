@@ -14,9 +14,9 @@ const snapshots record.Time = 1e15
 var scope = Scope{Tables: []Table{{Name: "t", Time: snapshots}}}
 
 // entryOf takes an item, or "" for a delete, that many microseconds after the snapshots.
-func entryOf(c Copy, table, key, item string, after record.Time) *Entry {
+func entryOf(c Copy, table, item string, after record.Time) *Entry {
 	change := line.Change{
-		Op: line.Update, Table: []byte(table), Key: []byte(key), Item: []byte(item), Time: snapshots + after, ID: []byte("1"),
+		Op: line.Update, Table: []byte(table), Key: []byte("{}"), Item: []byte(item), Time: snapshots + after, ID: []byte("1"),
 	}
 	if item == "" {
 		change.Op = line.Delete
@@ -63,25 +63,25 @@ func TestItemsAreEqualIfTheyMeanTheSame(t *testing.T) {
 		{`[{},[]]`, `[[],{}]`, "different"},
 		{`[[1,2],[2,1]]`, `[[2,1],[1,2]]`, "different"},
 	} {
-		got := outcomeOf(Lake, entryOf(Export, "t", "{}", c.a, 0), entryOf(Lake, "t", "{}", c.b, -1))
+		got := outcomeOf(Lake, entryOf(Export, "t", c.a, 0), entryOf(Lake, "t", c.b, -1))
 		assert.Equal(t, c.want, got, "%s and %s", c.a, c.b)
 	}
 }
 
 func TestASetHasNoOrderAndAListBesideItHas(t *testing.T) {
-	exported := entryOf(Export, "t", "{}", `{"set":[1,2,3],"list":[1,2]}`, 0)
-	exported.Intersect(&entryOf(Export, "t", "{}", `{"set":[3,2,1],"list":[1,2]}`, 0).Fingerprint)
+	exported := entryOf(Export, "t", `{"set":[1,2,3],"list":[1,2]}`, 0)
+	exported.Intersect(&entryOf(Export, "t", `{"set":[3,2,1],"list":[1,2]}`, 0).Fingerprint)
 	for item, want := range map[string]string{
 		`{"set":[2,1,3],"list":[1,2]}`: "equal",
 		`{"set":[1,2,3],"list":[2,1]}`: "different",
 		`{"set":[1,2,4],"list":[1,2]}`: "different",
 	} {
-		assert.Equal(t, want, outcomeOf(Lake, exported, entryOf(Lake, "t", "{}", item, -1)), item)
+		assert.Equal(t, want, outcomeOf(Lake, exported, entryOf(Lake, "t", item, -1)), item)
 	}
 }
 
 func TestOnlyAChangeInTheLakeSetsAnItemAside(t *testing.T) {
-	at := func(c Copy, item string, after record.Time) *Entry { return entryOf(c, "t", "{}", item, after) }
+	at := func(c Copy, item string, after record.Time) *Entry { return entryOf(c, "t", item, after) }
 	exported := at(Export, "1", 0)
 	assert.Equal(t, "equal", outcomeOf(Lake, at(Lake, "1", -1), exported, at(Lake, "2", -2)))
 	assert.Equal(t, "missing", outcomeOf(Lake, exported, at(Lake, "1", -2), at(Lake, "", -1)))

@@ -12,7 +12,7 @@ import (
 	"github.com/tailrace-dev/tailrace/internal/record"
 )
 
-func at(c Copy, item string, after record.Time) *Entry { return entryOf(c, "t", "{}", item, after) }
+func at(c Copy, item string, after record.Time) *Entry { return entryOf(c, "t", item, after) }
 
 // withSeq is a line in the lake at the snapshots' time, with the id that an export would give it.
 func withSeq(seq []byte, export string, revision int64, item string) *Entry {
@@ -74,6 +74,7 @@ func TestABackfillWritesOnlyWhatSomeCopyNeeds(t *testing.T) {
 		"volatile, from a change":      {[]*Entry{volatile, at(Lake, "[1,2]", -1), held}, written},
 		"volatile, from this export":   {[]*Entry{volatile, snapshotOf("e", 5, "[1,2]"), held}, right},
 		"volatile, and edited by hand": {[]*Entry{volatile, snapshotOf("e", 5, "3"), held}, Repair{Revision: 6}},
+		"volatile, of another export":  {[]*Entry{volatile, snapshotOf("f", 5, "[1,2]"), held}, Repair{Revision: 6}},
 		"volatile, of another config":  {[]*Entry{volatile, snapshotOf("e", 0, "[1,2]"), held}, Repair{Revision: 1}},
 
 		"only a volatile field differs": {bothWith(`"seen":3,"tenant":1`), right},
@@ -86,7 +87,7 @@ func TestABackfillWritesOnlyWhatSomeCopyNeeds(t *testing.T) {
 		"it is gone, and deleted":   {[]*Entry{at(Lake, "1", -2), at(Lake, "", -1)}, Repair{}},
 		"it is new":                 {[]*Entry{at(Lake, "1", 1)}, Repair{}},
 		"the export has it twice":   {[]*Entry{exported, exported}, Repair{Repeated: []byte("{}")}},
-		"it is of some other table": {[]*Entry{entryOf(Lake, "other", "{}", "1", -1)}, Repair{}},
+		"it is of some other table": {[]*Entry{entryOf(Lake, "other", "1", -1)}, Repair{}},
 	} {
 		omitted, gone := 0, 0
 		repairs := scope.Plan(texts(c.entries...), []Copy{Iceberg}, func([]byte) { omitted++ })
