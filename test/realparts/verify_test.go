@@ -29,6 +29,7 @@ import (
 	"github.com/tailrace-dev/tailrace/internal/rawjson"
 	"github.com/tailrace-dev/tailrace/internal/record"
 	"github.com/tailrace-dev/tailrace/internal/sample"
+	"github.com/tailrace-dev/tailrace/internal/table"
 	"github.com/tailrace-dev/tailrace/internal/verify"
 	"github.com/tailrace-dev/tailrace/internal/verify/comparison"
 	. "github.com/tailrace-dev/tailrace/test/harness"
