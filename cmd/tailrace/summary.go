@@ -43,7 +43,7 @@ func (c *runCommand) print(rehearsal *local.Rehearsal, s local.Summary, injector
 			filepath.Join(c.Out, local.LakeFolder, rehearsal.Pipeline.Prefix, wiring.LakeData))
 	}
 	if c.Postgres != "" {
-		row("PostgreSQL", "loaded; select from the view current")
+		row("PostgreSQL", "loaded; select from the tables below, or from the view current")
 	}
 	if counts := injector.Counts(); injector != nil {
 		var struck []string

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/tailrace-dev/tailrace/internal/copies"
@@ -12,35 +13,43 @@ import (
 	"github.com/tailrace-dev/tailrace/internal/table"
 )
 
-// printTables describes the tables in a run's folder.
-func printTables(dir string, report copies.TablesReport) {
+// printTables describes the tables in a run's folder, and those in its database.
+func printTables(dir string, report local.Tables) {
 	for _, t := range report.Tables {
-		fmt.Printf("\nTable %s: %s", t.Name, human.Plural(int(t.Rows), "row", "rows"))
-		if t.Misfits > 0 && t.Kind != table.Live {
-			fmt.Printf(", %s with a value that does not fit; see %s", human.Number(int(t.Misfits)), table.Misfits)
-		}
-		fmt.Println()
-		var own, fixed []string
-		for _, column := range t.Columns {
-			if table.IsFixed(column.Name) {
-				fixed = append(fixed, column.Name)
-			} else {
-				own = append(own, column.Name+" "+string(column.Type))
-			}
-		}
-		printList("Columns", append(own, fixed...))
+		printTable("Table", t)
 		fmt.Printf("  %-9sStaticTable.from_metadata(%q)\n", "Open", filepath.Join(dir, local.TablesFolder, t.Name))
 	}
 	if len(report.Tables) > 0 {
 		fmt.Println("\nThese are Iceberg tables. In Python, after from pyiceberg.table import StaticTable, " +
 			"add .scan().to_arrow() to read one.")
 	}
-	if rows := deployed.OmissionRows(report.Omissions); len(rows) > 0 {
+	for _, t := range report.Postgres.Typed {
+		printTable("PostgreSQL table", t)
+	}
+	omissions := deployed.OmissionRows(slices.Concat(report.Omissions, report.Postgres.Omissions))
+	if rows := append(deployed.UnreadyTableRows(report.Postgres), omissions...); len(rows) > 0 {
 		fmt.Println()
 		for _, row := range rows {
 			fmt.Println(human.OneLine(row))
 		}
 	}
+}
+
+func printTable(label string, t copies.TableReport) {
+	fmt.Printf("\n%s %s: %s", label, t.Name, human.Plural(int(t.Rows), "row", "rows"))
+	if t.Misfits > 0 && t.Kind != table.Live {
+		fmt.Printf(", %s with a value that does not fit; see %s", human.Number(int(t.Misfits)), table.Misfits)
+	}
+	fmt.Println()
+	var own, fixed []string
+	for _, column := range t.Columns {
+		if table.IsFixed(column.Name) {
+			fixed = append(fixed, column.Name)
+		} else {
+			own = append(own, column.Name+" "+string(column.Type))
+		}
+	}
+	printList("Columns", append(own, fixed...))
 }
 
 // printList wraps a list beside its label.

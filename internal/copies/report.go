@@ -11,7 +11,13 @@ type RowsReport struct {
 	// Tables is empty if there are too many rows to count at once. Estimate is then the planner's.
 	Tables   []RowCount `json:"tables"`
 	Estimate int64      `json:"estimate,omitempty"`
-	// Omissions has the views in which a column is null for a value.
+	// Typed has the config's tables that readers have, as far as there was time to count their rows.
+	Typed []TableReport `json:"typed,omitempty"`
+	// Building names the tables that are being built or rebuilt, and Taken those that cannot be made, because
+	// something else has the name.
+	Building []string `json:"building,omitempty"`
+	Taken    []string `json:"taken,omitempty"`
+	// Omissions has the tables whose columns leave something out.
 	Omissions []Omissions `json:"omissions,omitempty"`
 }
 
@@ -69,7 +75,7 @@ type TableReport struct {
 	// Building says that readers do not have this table yet. The rest then describes the build.
 	Building bool `json:"building,omitempty"`
 	// Folder is NAME below [wiring.EnvTablesURL].
-	Folder  string         `json:"folder"`
+	Folder  string         `json:"folder,omitempty"`
 	Rows    int64          `json:"rows"`
 	Columns []table.Column `json:"columns"`
 	// Upgrading says that an earlier release wrote some of its files, which each sweep goes on rewriting.

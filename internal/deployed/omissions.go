@@ -39,6 +39,18 @@ func OmissionRows(all []copies.Omissions) (rows []string) {
 	return rows
 }
 
+// UnreadyTableRows names the tables that PostgreSQL does not have as the config gives them, and says why.
+func UnreadyTableRows(report copies.RowsReport) (rows []string) {
+	for _, name := range report.Building {
+		rows = append(rows, fmt.Sprintf("In %s, the table %s is still being built.", copies.InPostgres, name))
+	}
+	for _, name := range report.Taken {
+		rows = append(rows, fmt.Sprintf("In %s, the table %s is not made, because something else has that name. "+
+			"Rename that to get it.", copies.InPostgres, name))
+	}
+	return rows
+}
+
 func values(count int64) string { return human.Plural(int(count), "value", "values") }
 
 func losses(c table.LossyColumn) string {

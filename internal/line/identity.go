@@ -122,6 +122,9 @@ func (h Header) Table() []byte { return rawjson.Text(h.table) }
 func (h Header) Key() []byte  { return h.key }
 func (h Header) Item() []byte { return h.item }
 
+// Seq is its place in its shard.
+func (h Header) Seq() []byte { return h.seq }
+
 // ID is the same for a line and its repeats.
 func (h Header) ID() []byte { return h.id }
 

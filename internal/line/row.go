@@ -61,3 +61,9 @@ func (i Identity) Micros() int64 { return int64(binary.BigEndian.Uint64(i)) }
 
 // ID is the line's id.
 func (i Identity) ID() []byte { return i[12 : 12+binary.BigEndian.Uint32(i[8:])] }
+
+// Seq is the line's seq.
+func (i Identity) Seq() []byte {
+	rest := i[12+len(i.ID()):]
+	return rest[4 : 4+binary.BigEndian.Uint32(rest)]
+}

@@ -13,7 +13,6 @@ import (
 	"github.com/tailrace-dev/tailrace/internal/local/assembly"
 	"github.com/tailrace-dev/tailrace/internal/local/glue"
 	"github.com/tailrace-dev/tailrace/internal/local/iam"
-	"github.com/tailrace-dev/tailrace/internal/verify/comparison"
 	"github.com/tailrace-dev/tailrace/internal/wiring"
 )
 
@@ -133,20 +132,24 @@ func (r *Rehearsal) looseTableFiles() (files []string) {
 	return files
 }
 
-// Tables describes the tables after Finish, with what their columns and PostgreSQL's leave out. There are no
-// tables without Athena, or in a dry run.
-func (r *Rehearsal) Tables() (report copies.TablesReport, err error) {
+// Tables is the reports of both SQL copies. Its own fields are the Iceberg tables'.
+type Tables struct {
+	copies.TablesReport
+	Postgres copies.RowsReport
+}
+
+// Tables describes the tables after Finish. There are none without Athena or a database, or in a dry run.
+func (r *Rehearsal) Tables() (report Tables, err error) {
 	if r.tables != nil {
-		report, err = deployed.CallWithRetry[copies.TablesReport](r.ctx, r.Pipeline, r.Pipeline.TableWriter,
+		report.TablesReport, err = deployed.CallWithRetry[copies.TablesReport](r.ctx, r.Pipeline, r.Pipeline.TableWriter,
 			copies.DescribeEvent)
 		if err != nil {
 			return report, fmt.Errorf("describe the tables: %w", err)
 		}
 	}
 	if r.HasDatabase() {
-		omissions, err := r.Pipeline.Omissions(r.ctx, deployed.Reader{Copy: comparison.Postgres, Function: r.Pipeline.Load})
-		report.Omissions = append(report.Omissions, omissions...)
-		return report, err
+		report.Postgres, err = deployed.CallWithRetry[copies.RowsReport](r.ctx, r.Pipeline, r.Pipeline.Load,
+			copies.DescribeFullyEvent)
 	}
-	return report, nil
+	return report, err
 }

@@ -50,9 +50,14 @@ func (tc tableChain) group(name string, columns []Column) table.Group {
 }
 
 // KeyAttributes returns the tables' key attributes, where they are known.
-func (c Chain) KeyAttributes() (names []string) {
+func (c Chain) KeyAttributes() []string { return c.KeyAttributesOf("") }
+
+// KeyAttributesOf returns those of the table with that name on its lines, or of all for "".
+func (c Chain) KeyAttributesOf(source string) (names []string) {
 	for _, r := range c.perTable() {
-		names = append(names, r.Keys...)
+		if source == "" || source == r.table.LineName() {
+			names = append(names, r.Keys...)
+		}
 	}
 	return names
 }

@@ -79,10 +79,20 @@ func tableRows(tables []copies.TableReport) (rows []string) {
 	return rows
 }
 
-func postgresRows(report *copies.RowsReport) (rows []string) {
-	switch {
-	case report == nil:
+func postgresRows(report *copies.RowsReport) []string {
+	if report == nil {
 		return nil
+	}
+	typed := tableRows(report.Typed)
+	for i := range typed {
+		typed[i] = "table " + typed[i]
+	}
+	return slices.Concat(currentRows(report), typed, deployed.UnreadyTableRows(*report))
+}
+
+// currentRows describes the view current, by source table.
+func currentRows(report *copies.RowsReport) (rows []string) {
+	switch {
 	case len(report.Tables) == 0 && report.Estimate > 0:
 		return []string{
 			"about " + human.Number(int(report.Estimate)) + " rows with those deleted, which is too many to count now",

@@ -45,6 +45,19 @@ func (k Key) Covers(other Key) bool {
 	return true
 }
 
+// Excludes reports whether the two choose no key in common, as far as the beginnings of their patterns show.
+func (k Key) Excludes(other Key) bool {
+	for _, part := range k {
+		for _, rival := range other {
+			a, b := part.Pattern[0], rival.Pattern[0]
+			if part.Attribute == rival.Attribute && !strings.HasPrefix(a, b) && !strings.HasPrefix(b, a) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // Pattern is the texts between the stars of a pattern such as ORDER#*. It has at least one.
 type Pattern []string
 

@@ -20,6 +20,6 @@ func TestSuggestedColumnsFollowRedactionAndCanBePasted(t *testing.T) {
 	assert.NotContains(t, suggested, "card")
 
 	script := CLI(t, "sql", "postgres", "-c", Temp(t, "after.yaml", settings+suggested)).Must()
-	assert.Contains(t, script, `VIEW "public"."orders" AS`)
-	assert.Contains(t, script, `::numeric(38,9) END END AS "total"`)
+	assert.Contains(t, script, `CREATE TABLE "public"."orders" (`)
+	assert.Contains(t, script, `"total" numeric(38,9)`)
 }

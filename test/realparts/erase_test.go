@@ -58,7 +58,8 @@ func (e erasable) rows() []string {
 // holders returns the files, and the tables of the database, that hold any of the texts.
 func (e erasable) holders(texts ...string) []string {
 	found := search.Folder(e.t, e.out, texts...)
-	for _, table := range []string{"tailrace_lines", "tailrace_objects", "tailrace_state", "pg_stats"} {
+	tables := column(e.t, e.conn, "SELECT tablename FROM pg_tables WHERE schemaname = 'public'")
+	for _, table := range append(tables, "pg_stats") {
 		rows := column(e.t, e.conn, "SELECT whole::text FROM "+table+" AS whole")
 		if search.Holds(e.t, []byte(strings.Join(rows, "\n")), texts...) {
 			found = append(found, table)

@@ -49,6 +49,8 @@ type loadFunction struct {
 	mutex   sync.Mutex
 	secret  load.Credentials
 	objects map[string]string
+	// state has the objects that the function writes itself.
+	state map[string]string
 	// broken objects answer with an error.
 	broken map[string]int
 	calls  serviceCalls
@@ -61,7 +63,8 @@ func (p *postgres) newFunction(t testing.TB) *loadFunction {
 	url := p.newDatabase()
 	host, port, _ := strings.Cut(p.address, ":")
 	f := &loadFunction{
-		t: t, db: p.connect(url), bucket: "lake", objects: map[string]string{}, broken: map[string]int{},
+		t: t, db: p.connect(url), bucket: "lake",
+		objects: map[string]string{}, state: map[string]string{}, broken: map[string]int{},
 		secret: load.Credentials{
 			Host: host, Port: json.Number(port), Username: "test", Password: "p@ss/'", Database: path.Base(url),
 		},
@@ -88,10 +91,17 @@ func (f *loadFunction) newInstance() lambda.Handler {
 }
 
 func (f *loadFunction) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	// The function makes other requests while it reads an object, so that is sent without the mutex.
+	_, _ = io.Copy(w, strings.NewReader(f.answer(w, r)))
+}
+
+func (f *loadFunction) answer(w http.ResponseWriter, r *http.Request) (body string) {
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
 	_, key, _ := strings.Cut(r.URL.Path[1:], "/")
 	switch {
+	case strings.HasPrefix(key+r.FormValue("prefix"), wiring.LakeColumns):
+		f.serveState(w, r, key)
 	case r.Method == http.MethodPut:
 		assert.NoError(f.t, json.NewDecoder(r.Body).Decode(&f.told))
 	case r.Method == http.MethodPost:
@@ -99,7 +109,7 @@ func (f *loadFunction) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		secret, _ := json.Marshal(f.secret)
 		fmt.Fprintf(w, `{"SecretString":%q}`, secret)
 	case key == "":
-		f.list(w, r)
+		f.calls.listed += f.list(w, r, f.objects)
 	case f.broken[key] == http.StatusOK: // the connection breaks halfway
 		w.Header().Set("Content-Length", fmt.Sprint(len(f.objects[key])))
 		_, _ = io.WriteString(w, f.objects[key][:len(f.objects[key])/2])
@@ -110,7 +120,25 @@ func (f *loadFunction) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	default:
 		f.calls.gets++
 		w.Header().Set("ETag", f.etag(key))
-		_, _ = io.Copy(w, strings.NewReader(f.objects[key]))
+		body = f.objects[key]
+	}
+	return body
+}
+
+func (f *loadFunction) serveState(w http.ResponseWriter, r *http.Request, key string) {
+	text, exists := f.state[key]
+	switch {
+	case key == "":
+		f.list(w, r, f.state)
+	case r.Method == http.MethodGet:
+		_, _ = io.WriteString(w, text)
+	case exists:
+		w.WriteHeader(http.StatusPreconditionFailed)
+		fmt.Fprint(w, "<Error><Code>PreconditionFailed</Code></Error>")
+	default:
+		if body, err := io.ReadAll(r.Body); err == nil {
+			f.state[key] = string(body)
+		}
 	}
 }
 
@@ -120,8 +148,8 @@ func (f *loadFunction) etag(key string) string {
 
 var etagSeed = maphash.MakeSeed()
 
-// list gives short pages, as S3 may.
-func (f *loadFunction) list(w http.ResponseWriter, r *http.Request) {
+// list gives short pages, as S3 may, and returns the count of objects in this one.
+func (f *loadFunction) list(w http.ResponseWriter, r *http.Request, objects map[string]string) int {
 	type object struct {
 		Key, ETag string
 		Size      int
@@ -133,7 +161,7 @@ func (f *loadFunction) list(w http.ResponseWriter, r *http.Request) {
 		NextContinuationToken string `xml:",omitempty"`
 	}
 	after := max(r.FormValue("continuation-token"), r.FormValue("start-after"))
-	for _, key := range slices.Sorted(maps.Keys(f.objects)) {
+	for _, key := range slices.Sorted(maps.Keys(objects)) {
 		if key <= after || !strings.HasPrefix(key, r.FormValue("prefix")) {
 			continue
 		}
@@ -141,10 +169,10 @@ func (f *loadFunction) list(w http.ResponseWriter, r *http.Request) {
 			page.IsTruncated, page.NextContinuationToken = true, page.Contents[6].Key
 			break
 		}
-		page.Contents = append(page.Contents, object{key, f.etag(key), len(f.objects[key])})
+		page.Contents = append(page.Contents, object{key, f.etag(key), len(objects[key])})
 	}
-	f.calls.listed += len(page.Contents)
-	assert.NoError(f.t, xml.NewEncoder(w).Encode(page))
+	_ = xml.NewEncoder(w).Encode(page) // the caller may have been killed
+	return len(page.Contents)
 }
 
 // change makes an edit that the services will see.

@@ -42,7 +42,11 @@ func TestPostgresAcceptance(t *testing.T) {
 				require.NoError(t, err)
 				return handler
 			},
-			Items: func() []string { return f.column("SELECT item::text FROM current") },
+			Items: func() []string {
+				items := f.column("SELECT item::text FROM current")
+				assert.ElementsMatch(t, items, f.column("SELECT _item::text FROM "+f.relations()))
+				return items
+			},
 		}
 	})
 
@@ -79,6 +83,7 @@ func TestPostgresGetsTheRowsThatTheSecondReleaseDropped(t *testing.T) {
 		assert.Zero(t, f.callsIn(func() { require.NoError(t, f.sweep()) }).gets, "the lake is read again only once")
 		f.deliver(expired)
 		assert.Equal(t, []string{"1", "2", "3", "4"}, f.column(items), "a repeat of a stored row adds none")
+		assert.Equal(t, f.column(items), f.column("SELECT _item::text FROM events ORDER BY 1"))
 	})
 
 	t.Run("the good lines of an object with a bad one", func(t *testing.T) {

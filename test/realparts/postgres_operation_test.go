@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -61,9 +62,11 @@ func TestPostgresConnections(t *testing.T) {
 			for n := range 4 {
 				f.settings.Columns = []config.Column{{Name: fmt.Sprint("c", n), Path: "item", Type: config.Integer}}
 				logIn(users[(n+1)%2])
-				f.deliver(insert(fmt.Sprint(n)))
+				f.mustDeploy()
+				f.deliver(change("insert", fmt.Sprint(n), 1, fmt.Sprintf(`{"a%d":"new"}`, n)))
 			}
 			assert.Equal(t, "0 1 2 3", f.keys())
+			assert.Equal(t, slices.Repeat([]string{"new"}, 4), f.column("SELECT concat(a0, a1, a2, a3) FROM items"))
 		})
 	}
 
@@ -192,6 +195,7 @@ func TestPostgresOwnership(t *testing.T) {
 		_, remedy, _ := strings.Cut(reason, "rows with: ")
 		f.exec(remedy)
 		f.mustDeploy()
+		assert.Empty(t, f.column("SELECT _key FROM items"))
 		require.NoError(t, f.sweep())
 		assert.Equal(t, "a b", f.keys())
 	})
@@ -222,6 +226,8 @@ func TestPostgresOwnership(t *testing.T) {
 			change("update", "moved", 3, `"newer"`))
 		assert.Equal(t, []string{`kept "stored"`, `moved "newer"`},
 			f.column("SELECT key->>'k' || ' ' || item::text FROM current ORDER BY 1"))
+		assert.Equal(t, []string{`kept "stored"`, `moved "newer"`},
+			f.column("SELECT k || ' ' || _item::text FROM items ORDER BY 1"))
 
 		f.bucket = "second"
 		assert.Contains(t, f.deploy().Reason, "s3://lake/data/")
@@ -289,7 +295,7 @@ func TestPostgresSweep(t *testing.T) {
 		f := server.newFunction(t)
 		key := f.put(0, insert("a"))
 		f.mustLoad(f.queued(key))
-		f.exec("TRUNCATE tailrace_lines")
+		f.exec("TRUNCATE tailrace_lines, items")
 		f.mustLoad(f.queued(key))
 		assert.Empty(t, f.keys())
 		asked, _ := json.Marshal(copies.NewQueueEvent(key))

@@ -108,14 +108,17 @@ func TestPostgres(t *testing.T) {
 		assert.Contains(t, f.deploy().Reason, "something else has that name")
 	})
 
-	t.Run("a schema made by hand needs no right to change it", func(t *testing.T) {
+	t.Run("a schema made by hand needs only the right to add tables", func(t *testing.T) {
 		f := server.newFunction(t)
 		f.exec(CLI(t, "sql", "postgres").Must() +
 			"CREATE ROLE writer LOGIN; GRANT SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA public TO writer")
 		f.change(func() { f.secret.Username = "writer" })
+		assert.Contains(t, f.deploy().Reason, "permission denied for schema public")
+		f.exec("GRANT CREATE ON SCHEMA public TO writer")
 		f.put(9, insert("a"))
 		require.NoError(t, f.sweep())
 		assert.Equal(t, "a", f.keys())
+		assert.Equal(t, []string{"a"}, f.column("SELECT k FROM items"))
 	})
 
 	t.Run("memory is flat", func(t *testing.T) {

@@ -14,7 +14,7 @@ import (
 var shapeNames = map[line.Shape]string{line.Changes: "key", line.Messages: "id", line.Plain: "place in the lake"}
 
 // shapeOfRow is SQL for the name of the shape under which a row was stored, or null if that cannot be told.
-var shapeOfRow = fmt.Sprintf(`CASE WHEN position = '' THEN '%s'
+var shapeOfRow = fmt.Sprintf(`CASE WHEN left(position, 1) IN ('', '`+placeMark+`') THEN '%s'
 	WHEN identity = sha256(convert_to(line->>'%s', 'UTF8')) THEN '%s'
 	WHEN deleted OR line ? '%s' THEN '%s'
 	WHEN NOT line ? 'unreadable' THEN '%[3]s' END`,

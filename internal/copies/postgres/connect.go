@@ -105,5 +105,7 @@ func parseSecret(secret []byte) (*pgx.ConnConfig, error) {
 		return nil, err
 	}
 	config.Password = c.Password
+	// A prepared statement would keep the plan that it got while its table was small.
+	config.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
 	return config, nil
 }

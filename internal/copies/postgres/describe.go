@@ -21,24 +21,15 @@ func (d *database) Describe(ctx context.Context, awaited bool) (report copies.Ro
 			return report, err
 		}
 	}
-	source, newest := "''", "max(changed_at)"
-	switch s.schema.Shape {
-	case line.Changes:
-		source = "coalesce(table_name, '')"
-	case line.Plain:
-		newest = "NULL::timestamptz"
+	for _, t := range s.catalog.with(building) {
+		report.Building = append(report.Building, t.Name)
 	}
-	rows, _ := s.conn.Query(ctx, "SELECT "+source+"::text, count(*), "+
-		"count(*) FILTER (WHERE r.misfits IS NOT NULL AND EXISTS ("+nullColumns+")), "+newest+
-		" FROM "+s.schema.Qualified(s.schema.Views[0].Name)+" AS r GROUP BY 1 ORDER BY 1")
-	report.Tables, err = pgx.CollectRows(rows, pgx.RowToStructByPos[copies.RowCount])
-	for _, counted := range report.Tables {
-		if counted.Newest != nil {
-			*counted.Newest = counted.Newest.UTC()
-		}
+	for _, t := range s.taken {
+		report.Taken = append(report.Taken, t.Name)
 	}
+	report.Tables, err = s.countCurrent(ctx)
 	if err == nil {
-		report.Omissions, err = s.omissions(ctx)
+		err = s.describeTyped(ctx, &report)
 	}
 	const timedOut = "57014"
 	if sqlState(err) == timedOut {
@@ -46,4 +37,51 @@ func (d *database) Describe(ctx context.Context, awaited bool) (report copies.Ro
 		err = s.conn.QueryRow(ctx, estimate, s.schema.Table).Scan(&report.Estimate)
 	}
 	return report, err
+}
+
+// countCurrent counts the view's rows for each source table. A misfit that is not null is only rounded.
+func (s *session) countCurrent(ctx context.Context) ([]copies.RowCount, error) {
+	source, newest := "''", "max(changed_at)"
+	switch s.schema.Shape {
+	case line.Changes:
+		source = "coalesce(table_name, '')"
+	case line.Plain:
+		newest = "NULL::timestamptz"
+	}
+	rows, _ := s.conn.Query(ctx, `SELECT `+source+`::text, count(*),
+			count(*) FILTER (WHERE r.misfits IS NOT NULL AND EXISTS (
+				SELECT FROM unnest(string_to_array(r.misfits, ',')) AS name WHERE to_jsonb(r) -> name = 'null'
+			)), `+newest+`
+		FROM `+s.schema.Current+` AS r GROUP BY 1 ORDER BY 1`)
+	counts, err := pgx.CollectRows(rows, pgx.RowToStructByPos[copies.RowCount])
+	for _, counted := range counts {
+		if counted.Newest != nil {
+			*counted.Newest = counted.Newest.UTC()
+		}
+	}
+	return counts, err
+}
+
+// describeTyped adds the config's tables that readers have.
+func (s *session) describeTyped(ctx context.Context, report *copies.RowsReport) error {
+	for _, wanted := range s.schema.Typed {
+		t := s.catalog.visible(wanted.Name)
+		if t == nil {
+			continue
+		}
+		rows, omissions, err := s.count(ctx, t)
+		if err != nil {
+			return err
+		}
+		report.Typed = append(report.Typed, copies.TableReport{
+			Name: t.Name, Kind: t.Kind, Rows: rows, Columns: t.columns(), Misfits: omissions.Rows,
+		})
+		if omissions.Any() {
+			report.Omissions = append(report.Omissions, copies.Omissions{
+				Engine: copies.InPostgres, Table: t.Name, Source: t.Group.From,
+				ColumnsKey: s.schema.Layout.ColumnsKey(t.Table), Omissions: omissions,
+			})
+		}
+	}
+	return nil
 }

@@ -3,10 +3,14 @@ package postgres
 import (
 	"context"
 	"encoding/hex"
+	"fmt"
+	"math"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/tailrace-dev/tailrace/internal/boot"
 	"github.com/tailrace-dev/tailrace/internal/copies"
 	"github.com/tailrace-dev/tailrace/internal/erase/erasure"
 	"github.com/tailrace-dev/tailrace/internal/rawjson"
@@ -41,19 +45,19 @@ func (s *session) erase(ctx context.Context, removal copies.Removal) (response e
 	}
 	removing := !removal.DryRun
 	if removing && removal.Cursor == "" {
-		if err := s.waitForLoaders(ctx); err != nil {
+		if err := s.waitForLoaders(ctx, boot.After(ctx, 1)); err != nil {
 			return response, err
 		}
 	}
 	for {
 		page, err := s.search(ctx, removal.Erasures.Memory, after)
 		if err == nil && removing {
-			err = s.remove(ctx, page)
+			err = s.erasePage(ctx, page)
 		}
 		if err != nil {
 			return response, err
 		}
-		response.Rows += len(page.deleted.identities) + len(page.emptied.identities)
+		response.Rows += len(page.deleted) + len(page.emptied)
 		after = page.last
 		if after == nil {
 			break
@@ -63,40 +67,43 @@ func (s *session) erase(ctx context.Context, removal copies.Removal) (response e
 			return response, nil
 		}
 	}
-	if removing { // the planner's statistics are a sample of the rows
-		_, err = s.conn.Exec(ctx, "ANALYZE "+s.schema.Table)
+	if removing {
+		err = s.transact(ctx, func(tx *transaction) error { return tx.resample(ctx) })
 	}
 	return response, err
 }
 
-// waitForLoaders returns once every call that may not know of the erasure has ended.
-func (s *session) waitForLoaders(ctx context.Context) error {
-	for _, function := range []string{"pg_advisory_unlock_shared", "pg_advisory_lock", "pg_advisory_unlock"} {
-		if _, err := s.conn.Exec(ctx, "SELECT "+function+loadingLock, s.schema.Table); err != nil {
+// waitForLoaders returns once every call that has begun so far has ended, or with [copies.ErrUnfinished].
+func (s *session) waitForLoaders(ctx context.Context, until time.Time) error {
+	if _, err := s.conn.Exec(ctx, "SELECT pg_advisory_unlock_shared"+loadingLock, s.schema.Table); err != nil {
+		return err
+	}
+	err := pgx.BeginFunc(ctx, s.conn, func(tx pgx.Tx) error {
+		wait := max(time.Until(until).Milliseconds(), 1)
+		if _, err := tx.Exec(ctx, fmt.Sprint("SET LOCAL lock_timeout = ", min(wait, math.MaxInt32))); err != nil {
 			return err
 		}
+		_, err := tx.Exec(ctx, "SELECT pg_advisory_xact_lock"+loadingLock+", pg_advisory_lock_shared"+loadingLock,
+			s.schema.Table)
+		return err
+	})
+	if sqlState(err) == lockNotAvailable {
+		return copies.ErrUnfinished
 	}
-	return nil
+	return err
 }
 
-// page is the result of searching one page of rows: those that an erasure covers.
+// page is the result of searching one page of rows: those that an erasure covers, each as a tombstone at its position.
 type page struct {
-	deleted versions
+	deleted []*row
 	// emptied become tombstones, which keep a late change of the key's earlier owner from reviving that item.
-	emptied versions
+	emptied []*row
 	// last is the identity of the last row searched, or nil if no row was left.
 	last []byte
 }
 
-// versions is some rows, each as it was at one position.
-type versions struct {
-	identities [][]byte
-	positions  []string
-}
-
-func (v *versions) add(identity []byte, position string) {
-	v.identities = append(v.identities, identity)
-	v.positions = append(v.positions, position)
+func tombstone(identity []byte, position string) *row {
+	return &row{identity: slices.Clone(identity), position: []byte(position), line: []byte(tombstoneLine), deleted: true}
 }
 
 func (s *session) search(ctx context.Context, erased *erasure.Matcher, after []byte) (p page, err error) {
@@ -107,39 +114,42 @@ func (s *session) search(ctx context.Context, erased *erasure.Matcher, after []b
 	_, err = pgx.ForEachRow(rows, []any{&identity, &position, &text}, func() error {
 		p.last = identity
 		compact = rawjson.AppendCompact(compact[:0], text)
-		refused := rawjson.Text(rawjson.Get(compact, "unreadable")) // a line that jsonb did not take
+		refused := rawjson.Text(rawjson.Get(compact, unreadableField))
 		covered, keepsEarlier := erased.CoversItem(identity, position)
 		switch {
 		case keepsEarlier && string(compact) == tombstoneLine:
 		case keepsEarlier:
-			p.emptied.add(identity, position)
+			p.emptied = append(p.emptied, tombstone(identity, position))
 		case covered || erased.Covers(compact, time.Time{}) || refused != nil && erased.Covers(refused, time.Time{}):
-			p.deleted.add(identity, position)
+			p.deleted = append(p.deleted, tombstone(identity, position))
 		}
 		return nil
 	})
 	return p, err
 }
 
-// remove deletes or empties the page's rows, except any that has moved on to a newer line since the search. It deletes
-// tombstones too, because their digests would confirm a guess at the key. The stored erasure now keeps late changes out
-// in their place.
-func (s *session) remove(ctx context.Context, p page) error {
-	if err := s.change(ctx, `DELETE FROM `+s.schema.Table, p.deleted); err != nil {
-		return err
-	}
-	empty := `UPDATE ` + s.schema.Table + ` SET deleted = true, nul_count = 0, line = '` + tombstoneLine + `'`
-	return s.change(ctx, empty, p.emptied)
-}
-
-// change locks rows in the order that loading does, so the two cannot deadlock.
-func (s *session) change(ctx context.Context, statement string, rows versions) error {
-	if len(rows.identities) == 0 {
+// erasePage deletes or empties the page's rows, except any that has moved on to a newer line since the search. It
+// deletes tombstones too, because their digests would confirm a guess at the key. The stored erasure now keeps late
+// changes out in their place.
+func (s *session) erasePage(ctx context.Context, p page) error {
+	covered := slices.Concat(p.deleted, p.emptied)
+	if len(covered) == 0 {
 		return nil
 	}
-	_, err := s.conn.Exec(ctx, statement+` WHERE identity = ANY (ARRAY(
-			SELECT identity FROM `+s.schema.Table+`
-			WHERE (identity, position) IN (SELECT * FROM unnest($1::bytea[], $2::text[])) ORDER BY identity FOR UPDATE
-		))`, rows.identities, rows.positions)
-	return err
+	return s.transact(ctx, func(tx *transaction) error {
+		positions, err := tx.positionsOf(ctx, identitiesOf(covered))
+		if err != nil {
+			return err
+		}
+		unmoved := func(rows []*row) []*row {
+			return slices.DeleteFunc(slices.Clone(rows), func(r *row) bool {
+				position, stored := positions[string(r.identity)]
+				return !stored || position != string(r.position)
+			})
+		}
+		if err := tx.remove(ctx, identitiesOf(unmoved(covered))); err != nil {
+			return err
+		}
+		return tx.copyLines(ctx, unmoved(p.emptied))
+	})
 }

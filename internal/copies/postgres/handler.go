@@ -1,6 +1,6 @@
-// Package postgres is the handler that keeps a PostgreSQL table equal to the lake, and makes the schema
-// when CloudFormation asks. Objects may be loaded twice, late, out of order or at once: each row only
-// ever moves to a newer line.
+// Package postgres is the handler that keeps PostgreSQL's tables equal to the lake, and makes the schema when
+// CloudFormation asks. One table has the newest line for each item, and the typed tables follow it in the same
+// transaction. Objects may be loaded twice, late, out of order or at once: each item only ever moves to a newer line.
 package postgres
 
 import (
@@ -15,6 +15,7 @@ import (
 	"github.com/tailrace-dev/tailrace/internal/boot"
 	"github.com/tailrace-dev/tailrace/internal/copies"
 	"github.com/tailrace-dev/tailrace/internal/lake"
+	"github.com/tailrace-dev/tailrace/internal/table"
 	"github.com/tailrace-dev/tailrace/internal/table/sql"
 	"github.com/tailrace-dev/tailrace/internal/wiring"
 )
@@ -46,8 +47,12 @@ func (d *database) Load(ctx context.Context, event copies.QueueEvent) (copies.Qu
 	return d.feed.Handle(ctx, event)
 }
 
-// migrationShare is the part of a deployment's time that goes to migrating rows. Sweeps do the rest.
-const migrationShare = 0.5
+const (
+	// migrationShare is the part of a deployment's time that goes to building tables. Sweeps do the rest.
+	migrationShare = 0.5
+	// retryShare is the part of a call's time in which it asks again for a table that a query holds.
+	retryShare = 0.6
+)
 
 // Deploy makes the schema, and answers with where it is.
 func (d *database) Deploy(ctx context.Context) (map[string]any, error) {
@@ -56,6 +61,12 @@ func (d *database) Deploy(ctx context.Context) (map[string]any, error) {
 		return nil, err
 	}
 	defer s.Close(ctx)
+	// A name that the config did not choose may be one that the user had before there were typed tables.
+	for _, t := range s.taken {
+		if s.schema.NamesChosen || t.Kind == table.Unnested {
+			return nil, nameTaken("table", t.Name)
+		}
+	}
 	if err := s.Maintain(ctx, boot.After(ctx, migrationShare)); err != nil && !errors.Is(err, copies.ErrUnfinished) {
 		return nil, err
 	}
@@ -74,7 +85,10 @@ func (d *database) open(ctx context.Context) (*session, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &session{conn: conn, schema: d.schema, lake: d.feed.Lake}
+	s := &session{
+		conn: conn, schema: d.schema, lake: d.feed.Lake,
+		retryUntil: boot.After(ctx, retryShare), written: map[uint32]bool{},
+	}
 	if err := s.prepare(ctx); err != nil {
 		s.Close(ctx)
 		return nil, fmt.Errorf("open the schema %s: %w", d.schema.Schema, err)

@@ -4,23 +4,19 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
+	"log/slog"
 	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/tailrace-dev/tailrace/internal/boot"
 	"github.com/tailrace-dev/tailrace/internal/copies"
 	"github.com/tailrace-dev/tailrace/internal/lake"
-	"github.com/tailrace-dev/tailrace/internal/line"
-	"github.com/tailrace-dev/tailrace/internal/rawjson"
 	"github.com/tailrace-dev/tailrace/internal/table/sql"
 	"github.com/tailrace-dev/tailrace/internal/wiring"
 )
-
-// incoming is the temporary table that COPY fills.
-const incoming = "tailrace_incoming"
 
 // session is the database's copy of the lake, over one connection. It is a [copies.Loader].
 type session struct {
@@ -31,7 +27,16 @@ type session struct {
 	// needsReload and hasIDRows are the state's columns of those names.
 	needsReload, hasIDRows bool
 
-	rowBatch rowBatch
+	catalog catalog
+	// taken are the config's tables whose names the user has.
+	taken []sql.TypedTable
+	// written has the typed tables that have got rows since they were last considered for ANALYZE.
+	written map[uint32]bool
+	// retryUntil is when to stop asking for a table that a query holds.
+	retryUntil time.Time
+
+	// One batch is read while the other is stored.
+	batches [2]rowBatch
 	// lines and nuls count what has been committed.
 	lines, nuls int
 }
@@ -51,7 +56,28 @@ func (s *session) Take(ctx context.Context, batch copies.Batch) []error {
 		}
 		errs[i] = s.load(ctx, object, batch)
 	}
+	if err := s.analyzeWritten(ctx); err != nil { // the next sweep does it
+		slog.WarnContext(ctx, "not analyzed", "error", err)
+	}
 	return errs
+}
+
+// Maintain finishes what earlier calls have left: an upgrade, the builds, and the statistics.
+func (s *session) Maintain(ctx context.Context, until time.Time) error {
+	if err := s.rewindSweep(ctx, until); err != nil {
+		return err
+	}
+	if err := s.clearTombstones(ctx, until); err != nil {
+		return err
+	}
+	if err := s.build(ctx, until); err != nil {
+		return err
+	}
+	var oids []uint32
+	for _, t := range s.catalog.tables {
+		oids = append(oids, t.oid)
+	}
+	return s.analyzeOutdated(ctx, oids)
 }
 
 // load reads one object, from where earlier calls left off, and records how far it gets.
@@ -78,20 +104,32 @@ func (s *session) load(ctx context.Context, object lake.Object, batch copies.Bat
 }
 
 func (s *session) loadRows(ctx context.Context, contents *lake.Contents, done progress, until time.Time) error {
-	s.rowBatch.reset()
+	reading, storing := &s.batches[0], &s.batches[1]
+	reading.reset()
+	var background errgroup.Group
 	outOfTime := false
 	err := contents.EachRow(s.schema.Shape, done.lines, func(row *lake.Row) error {
-		s.rowBatch.add(s.schema.Shape, done.key, row)
+		reading.add(s.schema.Shape, done.key, row)
 		done.lines = row.Number
-		if !s.rowBatch.full() {
+		if !reading.full() {
 			return nil
+		}
+		if err := background.Wait(); err != nil {
+			return err
 		}
 		outOfTime = time.Now().After(until)
 		if outOfTime {
 			return lake.ErrStop
 		}
-		return s.commit(ctx, done)
+		reading, storing = storing, reading
+		reading.reset()
+		full, reached := storing, done
+		background.Go(func() error { return s.commit(ctx, full, reached) })
+		return nil
 	})
+	if err := background.Wait(); err != nil {
+		return err
+	}
 	switch {
 	case errors.Is(err, lake.ErrUnreadable):
 		done.failure = cmp.Or(done.failure, err.Error())
@@ -99,7 +137,7 @@ func (s *session) loadRows(ctx context.Context, contents *lake.Contents, done pr
 		return err
 	}
 	done.finished = !outOfTime
-	switch err := s.commit(ctx, done); {
+	switch err := s.commit(ctx, reading, done); {
 	case err != nil:
 		return err
 	case outOfTime:
@@ -111,67 +149,11 @@ func (s *session) loadRows(ctx context.Context, contents *lake.Contents, done pr
 }
 
 // commit stores the batch, and only then records it. A call that dies in between has it stored twice.
-func (s *session) commit(ctx context.Context, done progress) error {
-	if err := s.store(ctx, s.rowBatch.newest()); err != nil {
+func (s *session) commit(ctx context.Context, batch *rowBatch, done progress) error {
+	if err := s.store(ctx, batch.pointers()); err != nil {
 		return err
 	}
-	s.lines += s.rowBatch.lines
-	s.nuls += s.rowBatch.nuls
-	s.rowBatch.reset()
+	s.lines += len(batch.rows)
+	s.nuls += batch.nuls
 	return s.record(ctx, done)
-}
-
-// store writes rows. If jsonb refuses one, for a number or a depth past its limits, halving finds
-// it, and it is kept as text so that the others load.
-func (s *session) store(ctx context.Context, rows []row) error {
-	err := s.upsert(ctx, rows)
-	switch {
-	case !refusesValue(err):
-		return err
-	case len(rows) > 1:
-		if err := s.store(ctx, rows[:len(rows)/2]); err != nil {
-			return err
-		}
-		return s.store(ctx, rows[len(rows)/2:])
-	}
-	rows[0].line = append(rawjson.AppendString([]byte(`{"unreadable":`), rows[0].line), '}')
-	err = s.upsert(ctx, rows)
-	if refusesValue(err) { // its message would quote the line
-		return fmt.Errorf("PostgreSQL refuses a line with SQLSTATE %s", sqlState(err))
-	}
-	return err
-}
-
-func refusesValue(err error) bool {
-	const dataException, limitExceeded = "22", "54"
-	state := sqlState(err)
-	return strings.HasPrefix(state, dataException) || strings.HasPrefix(state, limitExceeded)
-}
-
-func (s *session) upsert(ctx context.Context, rows []row) error {
-	if len(rows) == 0 {
-		return nil
-	}
-	columns := []string{"identity", "position", "deleted", "nul_count", "line"}
-	values := make([]any, len(columns))
-	source := pgx.CopyFromSlice(len(rows), func(i int) ([]any, error) {
-		r := &rows[i]
-		return append(values[:0], r.identity[:], r.position, r.deleted, r.nuls, r.line), nil
-	})
-	return pgx.BeginFunc(ctx, s.conn, func(tx pgx.Tx) error {
-		if _, err := tx.CopyFrom(ctx, pgx.Identifier{incoming}, columns, source); err != nil {
-			return err
-		}
-		if s.hasIDRows && s.schema.Shape == line.Messages {
-			if err := s.removeIDRows(ctx, tx, rows); err != nil {
-				return err
-			}
-		}
-		_, err := tx.Exec(ctx, `INSERT INTO `+s.schema.Table+` AS kept SELECT * FROM `+incoming+` ORDER BY identity
-			ON CONFLICT (identity) DO UPDATE SET
-				position = excluded.position, deleted = excluded.deleted,
-				nul_count = excluded.nul_count, line = excluded.line
-			WHERE excluded.position > kept.position`)
-		return err
-	})
 }

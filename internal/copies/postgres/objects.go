@@ -59,10 +59,8 @@ func (s *session) Missing(ctx context.Context, objects []lake.Object) ([]lake.Ob
 }
 
 func (s *session) Swept(ctx context.Context) (key string, err error) {
-	if s.needsReload {
-		if err := s.rewindSweep(ctx); err != nil {
-			return "", err
-		}
+	if err := s.rewindSweep(ctx, s.retryUntil); err != nil {
+		return "", err
 	}
 	err = s.conn.QueryRow(ctx, `SELECT swept FROM `+s.schema.State).Scan(&key)
 	return key, err

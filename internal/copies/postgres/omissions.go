@@ -2,55 +2,59 @@ package postgres
 
 import (
 	"context"
+	"fmt"
 	"slices"
+	"strings"
 
-	"github.com/jackc/pgx/v5"
-
-	"github.com/tailrace-dev/tailrace/internal/copies"
 	"github.com/tailrace-dev/tailrace/internal/table"
+	"github.com/tailrace-dev/tailrace/internal/table/sql"
 )
 
-// nullColumns lists the columns that are null for a value in the row r of a view. Its other misfits are rounded.
-const nullColumns = `SELECT name FROM unnest(string_to_array(r.misfits, ',')) AS name
-	WHERE to_jsonb(r) -> name = 'null'`
+// omissionsEver returns what a table's columns have left out of all the rows that it was given.
+func (s *session) omissionsEver(ctx context.Context, t *typedTable) (ever table.Omissions, err error) {
+	err = s.conn.QueryRow(ctx, `SELECT omissions FROM `+s.schema.Catalog+` WHERE relation = $1::oid`, t.oid).Scan(&ever)
+	return ever, err
+}
 
-// omissions finds the columns that are null for values. Of each kind and length of value it fetches the least and
-// the greatest, to choose a type that holds them.
-func (s *session) omissions(ctx context.Context) (all []copies.Omissions, _ error) {
-	layout := s.schema.Layout
-	for _, group := range layout.Groups {
-		if len(group.Pinned) == 0 {
-			continue
-		}
-		paths := map[string][]string{}
-		for _, column := range group.Pinned {
-			paths[column.Name] = column.Path
-		}
-		view := s.schema.ViewOf(group)
-		rows, _ := s.conn.Query(ctx, `SELECT nulls.name, count(*),
-				min(v.json::text COLLATE "C"), max(v.json::text COLLATE "C")
-			FROM `+s.schema.Qualified(view)+` AS r, LATERAL (`+nullColumns+`) AS nulls,
-				LATERAL (SELECT r.line #> ARRAY(SELECT jsonb_array_elements_text($1::jsonb -> nulls.name))) AS v (json)
-			WHERE r.misfits IS NOT NULL
-			GROUP BY nulls.name, jsonb_typeof(v.json), least(length(v.json::text), 50) ORDER BY 1`, paths)
-		found := copies.Omissions{
-			Engine: copies.InPostgres, Table: view, Source: group.From, ColumnsKey: layout.ColumnsKey(layout.TablesOf(group)[0]),
-		}
-		var name, least, most string
-		var count int64
-		_, err := pgx.ForEachRow(rows, []any{&name, &count, &least, &most}, func() error {
-			if i := slices.IndexFunc(group.Pinned, func(c table.Column) bool { return c.Name == name }); i >= 0 {
-				found.AddNulls(group.Pinned[i], []byte(least), count)
-				found.AddNulls(group.Pinned[i], []byte(most), 0)
-			}
-			return nil
-		})
-		if err != nil {
-			return nil, err
-		}
-		if found.Any() {
-			all = append(all, found)
+func (tx *transaction) recordOmissions(ctx context.Context, t *typedTable, added table.Omissions) error {
+	if !added.Any() {
+		return nil
+	}
+	ever, err := tx.omissionsEver(ctx, t)
+	if err != nil {
+		return err
+	}
+	ever.Merge(added)
+	_, err = tx.Exec(ctx, `UPDATE `+tx.schema.Catalog+` SET omissions = $2 WHERE relation = $1::oid`, t.oid, ever)
+	return err
+}
+
+// count counts a table's rows, and among them those that still lack what its columns have ever left out.
+func (s *session) count(ctx context.Context, t *typedTable) (rows int64, now table.Omissions, err error) {
+	now, err = s.omissionsEver(ctx, t)
+	if err != nil {
+		return 0, now, err
+	}
+	counts, targets := []string{"count(*)"}, []any{&rows}
+	countWhere := func(condition string, target *int64) {
+		counts = append(counts, "count(*) FILTER (WHERE "+condition+")")
+		targets = append(targets, target)
+	}
+	anyNull := "false"
+	var names []any
+	for i := range now.Columns {
+		lossy := &now.Columns[i]
+		names = append(names, lossy.Name)
+		misfit := fmt.Sprintf("$%d = ANY (string_to_array(%s, ',')) AND %s",
+			len(names), table.Misfits, sql.Name(lossy.Name))
+		countWhere(misfit+" IS NULL", &lossy.Nulls)
+		anyNull += " OR " + misfit + " IS NULL"
+		if lossy.Rounded > 0 {
+			countWhere(misfit+" IS NOT NULL", &lossy.Rounded)
 		}
 	}
-	return all, nil
+	countWhere(anyNull, &now.Rows)
+	err = s.conn.QueryRow(ctx, "SELECT "+strings.Join(counts, ", ")+" FROM "+t.relation, names...).Scan(targets...)
+	now.Columns = slices.DeleteFunc(now.Columns, func(c table.LossyColumn) bool { return c.Nulls+c.Rounded == 0 })
+	return rows, now, err
 }

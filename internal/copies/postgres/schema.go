@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
@@ -13,53 +12,51 @@ import (
 	"github.com/tailrace-dev/tailrace/internal/table/sql"
 )
 
+// sessionSettings end the transaction of an instance that has died, which would hold up every other. Compiling a
+// statement never pays here.
+const sessionSettings = `SET idle_in_transaction_session_timeout = '2min';
+	SET tcp_keepalives_idle = 30; SET tcp_keepalives_interval = 10; SET tcp_keepalives_count = 3; SET jit = off`
+
 // prepare brings the schema up to date, and readies the connection for loading.
 func (s *session) prepare(ctx context.Context) error {
-	if err := pgx.BeginFunc(ctx, s.conn, func(tx pgx.Tx) error { return s.migrate(ctx, tx) }); err != nil {
+	if _, err := s.conn.Exec(ctx, sessionSettings); err != nil {
+		return err
+	}
+	err := pgx.BeginTxFunc(ctx, s.conn, readCommitted, func(tx pgx.Tx) error {
+		if err := s.migrate(ctx, tx); err != nil {
+			return err
+		}
+		return s.planTables(ctx, tx)
+	})
+	if err != nil {
 		return s.explainRefusal(ctx, err)
 	}
 	if _, err := s.conn.Exec(ctx, "SELECT pg_advisory_lock_shared"+loadingLock, s.schema.Table); err != nil {
 		return err
 	}
-	if err := s.readUpgradeState(ctx); err != nil {
+	if err := s.readUpgradeState(ctx); err != nil || s.needsReload || s.catalog.isSettled() {
 		return err
 	}
-	_, err := s.conn.Exec(ctx,
-		"CREATE TEMPORARY TABLE IF NOT EXISTS "+incoming+" (LIKE "+s.schema.Table+") ON COMMIT DELETE ROWS")
-	return err
+	// A new database gets its tables at once. One with lines leaves that to the deployment and the sweeps.
+	empty, err := s.isEmpty(ctx, s.schema.Table)
+	if err != nil || !empty {
+		return err
+	}
+	return s.build(ctx, s.retryUntil)
 }
 
 // found is what the database has already.
 type found struct {
-	schema, session bool
-	// marks has the comment on each of our views, and on whatever has the name of one that is wanted.
-	marks   map[string]string
-	indexes []string
+	schema, table bool
+	// mark is the comment on whatever has the name of the view current, or nil if nothing has.
+	mark *string
 }
 
 func (s *session) inspect(ctx context.Context, tx pgx.Tx) (has found, err error) {
 	err = tx.QueryRow(ctx, `SELECT to_regnamespace($1) IS NOT NULL, to_regclass($2) IS NOT NULL,
-		(SELECT json_object_agg(relname, mark) FROM pg_class, coalesce(obj_description(oid, 'pg_class'), '') AS mark
-			WHERE relnamespace = to_regnamespace($1)
-				AND (relname = ANY ($3) OR relkind = 'v' AND mark ~ ('^' || $4 || '[0-9a-f]{16}$'))),
-		ARRAY(SELECT relname::text FROM pg_index JOIN pg_class ON oid = indexrelid
-			WHERE indrelid = to_regclass($2) AND starts_with(relname, $5))`,
-		s.schema.Schema, s.schema.Table, names(s.schema.Views), sql.ViewMark, sql.IndexMark,
-	).Scan(&has.schema, &has.session, &has.marks, &has.indexes)
+		(SELECT coalesce(obj_description(oid, 'pg_class'), '') FROM pg_class WHERE oid = to_regclass($3))`,
+		s.schema.Schema, s.schema.Table, s.schema.Current).Scan(&has.schema, &has.table, &has.mark)
 	return has, err
-}
-
-func names(objects []sql.Object) (names []string) {
-	for _, object := range objects {
-		names = append(names, object.Name)
-	}
-	return names
-}
-
-// matches reports whether every view is there, and of this version.
-func (has found) matches(schema sql.Postgres) bool {
-	isStale := func(view sql.Object) bool { return has.marks[view.Name] != schema.Version }
-	return !slices.ContainsFunc(schema.Views, isStale)
 }
 
 func (s *session) migrate(ctx context.Context, tx pgx.Tx) error {
@@ -70,16 +67,13 @@ func (s *session) migrate(ctx context.Context, tx pgx.Tx) error {
 	if err != nil {
 		return err
 	}
-	for name, mark := range has.marks {
-		if !strings.HasPrefix(mark, sql.ViewMark) {
-			return fmt.Errorf("the view %s: something else has that name; set postgres.schema to another schema",
-				sql.Name(name))
-		}
+	if has.mark != nil && !strings.HasPrefix(*has.mark, sql.ViewMark) {
+		return nameTaken("view", sql.CurrentName)
 	}
-	if err := s.actAsFirstUser(ctx, tx, has); err != nil {
+	if err := s.actAsFirstUser(ctx, tx); err != nil {
 		return err
 	}
-	if has.matches(s.schema) {
+	if has.mark != nil && *has.mark == s.schema.Mark {
 		return s.claim(ctx, tx)
 	}
 	if err := s.makeStorage(ctx, tx, has); err != nil {
@@ -88,10 +82,15 @@ func (s *session) migrate(ctx context.Context, tx pgx.Tx) error {
 	if err := s.claim(ctx, tx); err != nil {
 		return err
 	}
-	if err := s.replaceIndexes(ctx, tx, has); err != nil {
+	if err := s.recordVersion(ctx, tx, has); err != nil {
 		return err
 	}
-	return s.replaceViews(ctx, tx, has)
+	return s.replaceCurrent(ctx, tx)
+}
+
+func nameTaken(kind, name string) error {
+	return fmt.Errorf("the %s %s: something else has that name; rename that, or set postgres.schema to another schema",
+		kind, sql.Name(name))
 }
 
 func (s *session) makeStorage(ctx context.Context, tx pgx.Tx, has found) error {
@@ -99,26 +98,19 @@ func (s *session) makeStorage(ctx context.Context, tx pgx.Tx, has found) error {
 	if !has.schema { // even IF NOT EXISTS needs the right to create one
 		statements = "CREATE SCHEMA " + s.schema.Schema + ";" + statements
 	}
-	if !has.session { // what was recorded of a dropped table is no longer true
+	if !has.table { // what was recorded of a dropped table is no longer true
 		statements += "TRUNCATE " + s.schema.State + ", " + s.schema.Objects
 	}
 	_, err := tx.Exec(ctx, statements)
 	return err
 }
 
-func (s *session) replaceIndexes(ctx context.Context, tx pgx.Tx, has found) error {
-	var statements string
-	for _, index := range s.schema.Indexes {
-		if !slices.Contains(has.indexes, index.Name) { // even IF NOT EXISTS waits for every writer
-			statements += index.Create
-		}
-	}
-	for _, name := range has.indexes {
-		if !slices.Contains(names(s.schema.Indexes), name) {
-			statements += "DROP INDEX " + s.schema.Qualified(name) + ";"
-		}
-	}
-	_, err := tx.Exec(ctx, statements)
+// recordVersion also has the typed tables built again if the lines have changed without them: because the user has
+// dropped the lines, or because an earlier release has been deployed in between.
+func (s *session) recordVersion(ctx context.Context, tx pgx.Tx, has found) error {
+	_, err := tx.Exec(ctx, `WITH outdated AS (
+			UPDATE `+s.schema.Catalog+` SET stale = true WHERE NOT $1 OR $2 <> (SELECT version FROM `+s.schema.State+`)
+		) UPDATE `+s.schema.State+` SET version = $3, revision = revision + 1`, has.table, has.mark, s.schema.Mark)
 	return err
 }
 

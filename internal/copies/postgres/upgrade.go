@@ -3,14 +3,15 @@ package postgres
 import (
 	"context"
 	"crypto/sha256"
-
-	"github.com/jackc/pgx/v5"
+	"slices"
+	"time"
 
 	"github.com/tailrace-dev/tailrace/internal/line"
 )
 
 // Earlier releases dropped rows in two ways. They gave up on an object at its first bad line, and they
-// kept one message for each id. This file brings those rows in from the lake.
+// kept one message for each id. They also kept no plain line's place in the lake, which gives its _id and
+// its _time. This file brings all that in from the lake.
 
 // readUpgradeState reads what the table still has from those releases.
 func (s *session) readUpgradeState(ctx context.Context) error {
@@ -18,15 +19,16 @@ func (s *session) readUpgradeState(ctx context.Context) error {
 }
 
 // rewindSweep makes the sweep read every object again that may have lost rows.
-func (s *session) rewindSweep(ctx context.Context) error {
-	// A call of the earlier release that is still at work would record such objects as done.
-	if err := s.waitForLoaders(ctx); err != nil {
+func (s *session) rewindSweep(ctx context.Context, until time.Time) error {
+	if !s.needsReload {
+		return nil
+	}
+	// A call of the earlier release that is still at work would record such objects as done, and would store lines
+	// behind a build.
+	if err := s.waitForLoaders(ctx, until); err != nil {
 		return err
 	}
-	if _, err := s.conn.Exec(ctx, "SELECT pg_advisory_lock_shared"+loadingLock, s.schema.Table); err != nil {
-		return err
-	}
-	anyObject := s.schema.Shape == line.Messages
+	anyObject := s.schema.Shape != line.Changes
 	_, err := s.conn.Exec(ctx, `WITH reloaded AS (
 			DELETE FROM `+s.schema.Objects+`
 			WHERE ($1 OR error IS NOT NULL OR NOT finished) AND (SELECT needs_reload FROM `+s.schema.State+`)
@@ -35,25 +37,26 @@ func (s *session) rewindSweep(ctx context.Context) error {
 		UPDATE `+s.schema.State+` SET needs_reload = false,
 			swept = CASE WHEN $1 THEN '' ELSE least(swept, (SELECT left(min(key), -1) FROM reloaded)) END
 		WHERE needs_reload`, anyObject)
+	s.needsReload = err != nil
 	return err
 }
 
 // removeIDRows deletes the incoming messages where they are stored under the digest of their id alone.
 // A row whose object has expired stays under that digest, so this check never ends for such a table.
-func (s *session) removeIDRows(ctx context.Context, tx pgx.Tx, rows []row) error {
-	present := make([][]byte, len(rows))
+func (tx *transaction) removeIDRows(ctx context.Context, rows []*row) error {
 	former := make([][]byte, len(rows))
-	for i := range rows {
-		digest := sha256.Sum256(rows[i].id)
-		present[i], former[i] = rows[i].identity[:], digest[:]
+	incoming := make(map[string]bool, len(rows))
+	for i, r := range rows {
+		digest := sha256.Sum256(r.id)
+		former[i] = digest[:]
+		incoming[string(r.origin)] = true
 	}
-	_, err := tx.Exec(ctx, `DELETE FROM `+s.schema.Table+` WHERE identity = ANY (ARRAY(
-			SELECT kept.identity FROM unnest($1::bytea[], $2::bytea[]) AS digests (present, former)
-			JOIN `+incoming+` AS new ON new.identity = present
-			JOIN `+s.schema.Table+` AS kept ON kept.identity = former
-			WHERE (kept.line->'time', kept.line->'seq', kept.line->'key')
-				IS NOT DISTINCT FROM (new.line->'time', new.line->'seq', new.line->'key')
-			ORDER BY kept.identity FOR UPDATE OF kept
-		))`, present, former)
-	return err
+	var stored rowBatch
+	_, err := stored.addStored(ctx, tx, `SELECT identity, position, `+tx.headerOfLine()+` FROM `+tx.schema.Table+`
+		WHERE identity = ANY ($1)`, former)
+	if err != nil {
+		return err
+	}
+	repeated := slices.DeleteFunc(stored.pointers(), func(r *row) bool { return !incoming[string(r.origin)] })
+	return tx.remove(ctx, identitiesOf(repeated))
 }

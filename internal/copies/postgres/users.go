@@ -15,7 +15,7 @@ import (
 const isOtherUser = `(rolname || '_clone' = session_user OR rolname = session_user || '_clone')`
 
 // actAsFirstUser has the second of two such users hand over what it made earlier, and make no more.
-func (s *session) actAsFirstUser(ctx context.Context, tx pgx.Tx, has found) error {
+func (s *session) actAsFirstUser(ctx context.Context, tx pgx.Tx) error {
 	var first string
 	err := tx.QueryRow(ctx, `SELECT rolname FROM pg_roles JOIN pg_auth_members ON roleid = pg_roles.oid
 		WHERE pg_get_userbyid(member) = session_user AND `+isOtherUser).Scan(&first)
@@ -25,8 +25,12 @@ func (s *session) actAsFirstUser(ctx context.Context, tx pgx.Tx, has found) erro
 	if err != nil {
 		return err
 	}
-	relations := []string{s.schema.Table, s.schema.Objects, s.schema.State}
-	for view := range has.marks {
+	views, err := s.ourViews(ctx)
+	if err != nil {
+		return err
+	}
+	relations := []string{s.schema.Table, s.schema.Objects, s.schema.State, s.schema.Catalog}
+	for _, view := range views {
 		relations = append(relations, s.schema.Qualified(view))
 	}
 	// The schema comes first, because a table's new owner must be able to create in it.

@@ -17,28 +17,29 @@ const DefaultSchema = "public"
 // ViewMark begins the comment on a view that is ours to replace.
 const ViewMark = "tailrace "
 
+// CurrentName is the name of the view of every live line.
+const CurrentName = "current"
+
 // Postgres is the schema that load keeps.
 type Postgres struct {
 	Shape  line.Shape
 	Layout table.Layout
-	// These names are quoted, and qualified by the first. Timestamp is a function.
-	Schema, Table, Objects, State, Timestamp string
-	// Storage makes what is missing and never changes what is there. Indexes and Views follow it.
-	Storage string
-	Indexes []Object
-	// Views begins with current.
-	Views []Object
-	// Version changes with any of the three.
-	Version string
+	// These names are quoted, and qualified by the first. Table has the lines, and Timestamp is a function.
+	Schema, Table, Objects, State, Catalog, Current, Timestamp string
+	// Storage makes what is missing and never changes what is there. View follows it, and makes Current.
+	Storage, View string
+	// Typed are the tables that load makes from the lines.
+	Typed []TypedTable
+	// NamesChosen says that the config gives the typed tables their names.
+	NamesChosen bool
+	// Mark is the comment on Current, which changes with Storage and View. Version changes with Typed too.
+	Mark, Version string
 }
-
-// Object is a view or an index, and the statement that makes it unless it is there as it should be.
-type Object struct{ Name, Create string }
 
 const postgresStorage = `CREATE TABLE IF NOT EXISTS %s (
   -- A DynamoDB key can be longer than an index entry, so rows are found by its SHA-256.
   identity  bytea PRIMARY KEY,
-  -- A line's time, seq and id. The greatest wins.
+  -- A line's time, seq and id, of which the greatest wins. A line that has none has its place in the lake.
   position  text COLLATE "C" NOT NULL,
   -- A delete stays as a marker with an empty line, so that an older change cannot bring the item back.
   deleted   boolean NOT NULL,
@@ -70,9 +71,30 @@ ALTER TABLE %[3]s
   -- An earlier release may have dropped rows, which the next sweep is to read again.
   ADD COLUMN IF NOT EXISTS needs_reload boolean NOT NULL DEFAULT true,
   -- It may have stored Kinesis lines under the digest of their id alone.
-  ADD COLUMN IF NOT EXISTS has_id_rows  boolean NOT NULL DEFAULT true;
+  ADD COLUMN IF NOT EXISTS has_id_rows  boolean NOT NULL DEFAULT true,
+  -- The last _loaded_at. Each transaction begins by raising it, so they run one at a time.
+  ADD COLUMN IF NOT EXISTS loaded_at    timestamp,
+  -- It rises with each change to the typed tables or their columns.
+  ADD COLUMN IF NOT EXISTS revision     bigint NOT NULL DEFAULT 0,
+  -- The tables that are being built have the lines up to this identity.
+  ADD COLUMN IF NOT EXISTS built_to     bytea NOT NULL DEFAULT '',
+  -- The comment that was last put on the view current. Another shows that an earlier release has been loading.
+  ADD COLUMN IF NOT EXISTS version      text NOT NULL DEFAULT '';
 
-CREATE OR REPLACE FUNCTION %[4]s(value text) RETURNS timestamptz LANGUAGE plpgsql STABLE STRICT AS $$
+-- The typed tables. Loading keeps all that are listed here, whatever its own config is.
+CREATE TABLE IF NOT EXISTS %[4]s (
+  relation   regclass PRIMARY KEY,
+  -- building, published or retired. A table is filled under another name, and gets its own once it is whole.
+  status     text NOT NULL,
+  -- It may lack lines, and is to be built again.
+  stale      boolean NOT NULL DEFAULT false,
+  definition json NOT NULL,
+  inferred   json,
+  -- What its columns have ever left out.
+  omissions  json NOT NULL DEFAULT '{}'
+);
+
+CREATE OR REPLACE FUNCTION %[5]s(value text) RETURNS timestamptz LANGUAGE plpgsql STABLE STRICT AS $$
 BEGIN
   RETURN value::timestamptz;
 EXCEPTION WHEN data_exception THEN
@@ -92,51 +114,44 @@ func NewPostgres(
 		Table:     schema + ".tailrace_lines",
 		Objects:   schema + ".tailrace_objects",
 		State:     schema + ".tailrace_state",
+		Catalog:   schema + ".tailrace_tables",
+		Current:   schema + "." + Name(CurrentName),
 		Timestamp: schema + ".tailrace_timestamp",
+
+		NamesChosen: chain.Listed || len(entities) > 0,
 	}
-	p.Storage = fmt.Sprintf(postgresStorage, p.Table, p.Objects, p.State, p.Timestamp)
-	p.Views = []Object{p.current(chain.ShownTables(), columns)}
-	if p.Shape == line.Changes && (chain.Listed || len(entities) > 0) {
-		for _, group := range p.Layout.Groups {
-			p.Views = append(p.Views, p.groupView(p.Layout, group))
-		}
-		p.Indexes = p.keyIndexes(p.Layout, chain.KeyAttributes())
+	p.Storage = fmt.Sprintf(postgresStorage, p.Table, p.Objects, p.State, p.Catalog, p.Timestamp)
+	p.View = p.current(chain.ShownTables(), columns)
+	p.Typed = typedTables(p.Layout, chain.KeyAttributesOf)
+	made := p.Storage + p.View
+	p.Mark = markOf(made)
+	p.View += "COMMENT ON VIEW " + p.Current + " IS " + literal(p.Mark) + ";\n"
+	for _, t := range p.Typed {
+		made += t.JSON()
 	}
-	p.Version = fmt.Sprintf("%s%.8x", ViewMark, sha256.Sum256([]byte(p.Storage+created(p.Indexes)+created(p.Views))))
+	p.Version = markOf(made)
 	return p
 }
 
-func created(objects []Object) string {
-	var statements strings.Builder
-	for _, object := range objects {
-		statements.WriteString("\n" + object.Create)
-	}
-	return statements.String()
-}
-
-// ViewOf returns the name of the view that has a group's rows.
-func (p Postgres) ViewOf(group table.Group) string {
-	if len(p.Views) == 1 {
-		return p.Views[0].Name
-	}
-	return group.Name
-}
+func markOf(made string) string { return fmt.Sprintf("%s%.8x", ViewMark, sha256.Sum256([]byte(made))) }
 
 // Qualified returns the quoted name of something in the schema.
 func (p Postgres) Qualified(name string) string { return p.Schema + "." + Name(name) }
 
-// Mark returns the statement that marks a view as ours, and with this version.
-func (p Postgres) Mark(view Object) string {
-	return "COMMENT ON VIEW " + p.Qualified(view.Name) + " IS " + literal(p.Version) + ";\n"
-}
-
-// Script returns the statements that load runs.
+// Script returns the statements that load runs. Those for the typed tables are comments, because load uses only
+// the tables that it has filled itself.
 func (p Postgres) Script() string {
-	script := "CREATE SCHEMA IF NOT EXISTS " + p.Schema + ";\n\n" + p.Storage + created(p.Indexes)
-	for _, view := range p.Views {
-		script += "\n" + view.Create + p.Mark(view)
+	typed := "The function makes the tables below, and adds a column for each attribute that it meets.\n"
+	for _, t := range p.Typed {
+		name := p.Qualified(t.Name)
+		typed += "\n" + t.Create(name, Collations[0])
+		for _, column := range t.Columns() {
+			typed += t.Index(name, "", column)
+		}
 	}
-	return script
+	comment := "-- " + strings.ReplaceAll(strings.TrimSpace(typed), "\n", "\n-- ")
+	return "CREATE SCHEMA IF NOT EXISTS " + p.Schema + ";\n\n" + p.Storage + "\n" + p.View +
+		"\n" + strings.ReplaceAll(comment, "-- \n", "--\n") + "\n"
 }
 
 // escaped is a literal that means the same whatever standard_conforming_strings says.
@@ -145,6 +160,3 @@ func escaped(text string) string { return "E" + literal(strings.ReplaceAll(text,
 // field is one of a line's fields as jsonb, and fieldText the same as text.
 func field(name string) string     { return "line->" + literal(name) }
 func fieldText(name string) string { return "line->>" + literal(name) }
-
-// keyAttribute is a key attribute's text, in the words that both a query of a view and an index use.
-func keyAttribute(name string) string { return "(" + field(line.Key) + "->>" + escaped(name) + ")" }
