@@ -20,7 +20,7 @@ type columnsCommand struct {
 
 // sampler is a chain.Output that adds the lake's lines to a sample.
 type sampler struct {
-	*suggest.Sample
+	suggest.Sample
 	item    *input.Item
 	refused int
 }
@@ -55,19 +55,24 @@ func (c *columnsCommand) Run() error {
 		return err
 	}
 	reader.Stdin = os.Stdin
-	out := &sampler{Sample: suggest.NewSample(settings.Chain())}
+	out := &sampler{}
 	for out.item = range reader.Files(c.Files...) {
+		if out.Full() {
+			notef("Only the first %s are looked at.", human.Plural(len(out.Lines), "line", "lines"))
+			break
+		}
 		if out.item.Err != nil {
 			out.refuse(out.item.Err.Error())
 		} else {
 			steps.Run(out.item.Record, record.Finished, out)
 		}
 	}
-	suggestion := out.Suggest()
-	if suggestion.Columns == nil && suggestion.Entities == nil {
-		return errors.New("no line of the sample has an attribute that could be a column")
+	if len(out.Lines) == 0 {
+		return errors.New("the sample gives no line")
 	}
-	if err := suggestion.Write(os.Stdout); err != nil {
+	if suggestion := out.Suggest(settings.Chain(), settings.View()); suggestion.Empty() {
+		notef("The config needs nothing more for this sample. tailrace run shows the columns that are inferred.")
+	} else if err := suggest.Write(os.Stdout, suggestion); err != nil {
 		return err
 	}
 	if out.refused > 0 {

@@ -29,7 +29,7 @@ type commands struct {
 	Load     loadCommand     `cmd:"" help:"Load the existing lake into PostgreSQL."`
 	Erase    eraseCommand    `cmd:"" help:"Remove a person from the lake, quarantine and every table."`
 	SQL      sqlCommand      `cmd:"" help:"Print the tables and views for Athena or PostgreSQL."`
-	Columns  columnsCommand  `cmd:"" help:"Suggest columns and entities from sample data."`
+	Columns  columnsCommand  `cmd:"" help:"Suggest the entities, unnest and columns that sample data needs."`
 
 	Deploy cdkCommand `cmd:"" hidden:"" passthrough:"" aliases:"bootstrap,destroy,diff,synth"`
 }

@@ -26,19 +26,17 @@ func (c *sqlCommand) Run() error {
 		return c.Engine == string(engine) ||
 			c.Engine == "" && (configured || settings.Athena == nil && settings.Postgres == nil)
 	}
-	columns := settings.Chain().AllColumns(settings.Columns)
+	view := settings.View()
 	if wanted(config.OnAthena, settings.Athena != nil) {
 		lake := cmp.Or(settings.Destination.S3, &config.S3{})
 		location := "s3://" + cmp.Or(lake.Bucket, "LAKE-BUCKET") + "/" + lake.Prefix + wiring.LakeData
 		partitionBy := cmp.Or(settings.Athena, &config.Athena{}).PartitionBy
-		layout := settings.Chain().Layout(columns, settings.Entities, partitionBy)
-		layout = settings.Chain().WithUnnests(layout, settings.Unnest)
-		fmt.Printf("-- Athena\n\n%s\n", sql.AthenaScript(location, layout, sql.AthenaViews(layout, columns)))
+		layout := settings.Chain().Layout(view, partitionBy)
+		fmt.Printf("-- Athena\n\n%s\n", sql.AthenaScript(location, layout, sql.AthenaViews(layout, view.Columns)))
 	}
 	if wanted(config.OnPostgres, settings.Postgres != nil) {
 		schema := settings.PostgresSchema()
-		fmt.Printf("-- PostgreSQL\n\n%s",
-			sql.NewPostgres(schema, settings.Chain(), columns, settings.Entities, settings.Unnest).Script())
+		fmt.Printf("-- PostgreSQL\n\n%s", sql.NewPostgres(schema, settings.Chain(), view).Script())
 	}
 	return nil
 }

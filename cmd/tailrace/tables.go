@@ -26,6 +26,7 @@ func printTables(dir string, report local.Tables) {
 	for _, t := range report.Postgres.Typed {
 		printTable("PostgreSQL table", t)
 	}
+	printChanges(report.Changes)
 	omissions := deployed.OmissionRows(slices.Concat(report.Omissions, report.Postgres.Omissions))
 	if rows := append(deployed.UnreadyTableRows(report.Postgres), omissions...); len(rows) > 0 {
 		fmt.Println()
@@ -41,18 +42,34 @@ func printTable(label string, t copies.TableReport) {
 		fmt.Printf(", %s with a value that does not fit; see %s", human.Number(int(t.Misfits)), table.Misfits)
 	}
 	fmt.Println()
-	var own, fixed []string
-	for _, column := range t.Columns {
-		if table.IsFixed(column.Name) {
-			fixed = append(fixed, column.Name)
-		} else {
-			own = append(own, column.Name+" "+string(column.Type))
-		}
+	if t.Kind != table.History { // whose live table has the same ones
+		printList("Columns", columnsOf(t))
 	}
-	printList("Columns", append(own, fixed...))
 }
 
-// printList wraps a list beside its label.
+// columnsOf lists the typed columns with their types, and then the fixed ones.
+func columnsOf(t copies.TableReport) []string {
+	var typed, fixed []string
+	for _, column := range t.Columns {
+		if column.Path == nil {
+			fixed = append(fixed, column.Name)
+		} else {
+			typed = append(typed, column.Name+" "+string(column.Type))
+		}
+	}
+	return append(typed, fixed...)
+}
+
+func printChanges(changes local.TableChanges) {
+	if len(changes.New)+len(changes.Rebuilt)+len(changes.Dropped) > 0 {
+		fmt.Println("\nSince the last run in this folder:")
+	}
+	printList("New", changes.New)
+	printList("Rebuilt", changes.Rebuilt)
+	printList("Dropped", changes.Dropped)
+}
+
+// printList wraps a list beside its label, unless it is empty.
 func printList(label string, items []string) {
 	const width = 100
 	var row []string
@@ -64,5 +81,7 @@ func printList(label string, items []string) {
 		}
 		row = append(row, item)
 	}
-	fmt.Printf("  %-9s%s\n", label, strings.Join(row, ", "))
+	if row != nil {
+		fmt.Printf("  %-9s%s\n", label, strings.Join(row, ", "))
+	}
 }

@@ -16,7 +16,7 @@ type testCommand struct {
 }
 
 // testReport prints results, and counts them.
-type testReport struct{ passed, updated, failed, unmatched int }
+type testReport struct{ passed, updated, failed, unmatched, unmatchedSQL int }
 
 func (c *testCommand) Run(ctx context.Context) error {
 	found, err := cases.Find(c.Dir)
@@ -74,10 +74,12 @@ func (t *testReport) addResult(r cases.Result) {
 	if r.Err != nil {
 		fmt.Printf("  %s\n", human.OneLine(r.Err.Error()))
 	}
-	if r.EventsUnchecked {
-		fmt.Printf("  Splunk's events are not checked until --update writes %s.\n", cases.EventsFile)
+	for _, file := range r.Unchecked {
+		fmt.Printf("  %s are not checked until --update writes %s.\n", uncheckedParts[file], file)
 	}
 }
+
+var uncheckedParts = map[string]string{cases.EventsFile: "Splunk's events", cases.TablesFile: "The tables' columns"}
 
 // printSome keeps a change to every line of a large case from filling the screen.
 func printSome[T any](all []T, indent string, show func(T)) {
@@ -98,17 +100,26 @@ func (t *testReport) addUnrun(suite cases.Suite, err error) {
 	fmt.Printf("  %s\n", strings.ReplaceAll(err.Error(), "\n", "\n  "))
 }
 
-func (t *testReport) addUnmatched(suite cases.Suite, paths []string) {
-	if paths == nil {
+func (t *testReport) addUnmatched(suite cases.Suite, unmatched cases.Unmatched) {
+	if unmatched.Paths == nil && unmatched.SQL == nil {
 		return
 	}
-	t.unmatched += len(paths)
+	t.unmatched += len(unmatched.Paths)
+	t.unmatchedSQL += len(unmatched.SQL)
 	fmt.Printf("FAIL     %s\n", suite.Config)
-	for _, path := range paths {
+	for _, path := range unmatched.Paths {
 		fmt.Printf("  redact: %s matches nothing in any case\n", path)
 	}
-	fmt.Println("  Paths start inside the item or payload. Correct the path, add input that has the field, " +
-		"or list it under redact.optional.")
+	if unmatched.Paths != nil {
+		fmt.Println("  Paths start inside the item or payload. Correct the path, add input that has the field, " +
+			"or list it under redact.optional.")
+	}
+	for _, lack := range unmatched.SQL {
+		fmt.Printf("  %s in any case\n", human.OneLine(lack))
+	}
+	if unmatched.SQL != nil {
+		fmt.Println("  What matches nothing stays empty in SQL. Correct it, or add input that it matches.")
+	}
 }
 
 func (t *testReport) finish() error {
@@ -122,8 +133,11 @@ func (t *testReport) finish() error {
 	if t.unmatched > 0 {
 		summary += ", " + human.Plural(t.unmatched, "redaction path", "redaction paths") + " unmatched"
 	}
+	if t.unmatchedSQL > 0 {
+		summary += ", " + human.Plural(t.unmatchedSQL, "table or column", "tables or columns") + " unmatched"
+	}
 	fmt.Println(summary)
-	if t.failed+t.unmatched > 0 {
+	if t.failed+t.unmatched+t.unmatchedSQL > 0 {
 		return errReported
 	}
 	return nil

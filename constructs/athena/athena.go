@@ -117,7 +117,7 @@ func NewForLake(scope constructs.Construct, id string, props *LakeProps) *Athena
 func (a *Athena) checkLayout(partitionBy []string) table.Layout {
 	chain, columns := a.Chain, a.View.Columns
 	check.Report(a, chain.CheckPartitions(partitionBy, columns))
-	layout := chain.WithUnnests(chain.Layout(columns, a.View.Entities, partitionBy), a.View.Unnest)
+	layout := chain.Layout(a.View, partitionBy)
 	for _, column := range columns {
 		isItsTable := func(group table.Group) bool { return group.From == column.Table }
 		if column.Table != "" && chain.Keyed() && !slices.ContainsFunc(layout.Groups, isItsTable) {

@@ -1,7 +1,9 @@
 package config
 
 import (
+	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/tailrace-dev/tailrace/internal/limits"
@@ -24,12 +26,16 @@ func (c *Config) Check() spec.Problems {
 	checkARN(&p, "hashSecretArn", c.HashSecretARN, secretARN)
 	checkARN(&p, "alarmTopicArn", c.AlarmTopicARN, "sns:REGION:ACCOUNT:NAME")
 	p = append(p, c.Tuning.check(!chain.ToLake())...)
-	columns := chain.AllColumns(c.Columns)
-	p = append(p, chain.CheckColumns(columns)...)
-	p = append(p, chain.CheckEntities(c.Entities, columns)...)
-	p = append(p, chain.CheckUnnests(chain.Layout(columns, c.Entities, nil), c.Unnest)...)
+	view := c.View()
+	p = append(p, chain.CheckView(view)...)
+	for i, column := range c.Columns {
+		if column.Table != "" && !slices.Contains(chain.ShownTables(), column.Table) {
+			at := fmt.Sprintf("columns[%d].table", i)
+			p.Addf(at, "%q is not the name of a table in source.dynamodb", column.Table)
+		}
+	}
 	if c.Athena != nil {
-		p = append(p, chain.CheckPartitions(c.Athena.PartitionBy, columns)...)
+		p = append(p, chain.CheckPartitions(c.Athena.PartitionBy, view.Columns)...)
 	}
 	if c.Athena != nil || c.Postgres != nil {
 		p = append(p, chain.CheckSQL()...)

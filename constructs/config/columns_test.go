@@ -18,7 +18,7 @@ func TestTablesShareAColumnOnlyUnderOneType(t *testing.T) {
 	}
 
 	assert.Empty(t, check(total("a", "decimal(5,2)"), total("b", "decimal(5, 2)")))
-	assert.Equal(t, `columns[0].type: the table "a" has "total" as integer, and the views hold both `+
+	assert.Equal(t, `columns[1].type: the table "a" has "total" as integer, and the views hold both `+
 		`in one column; use the same type, or choose another name`, check(total("a", "integer"), total("b", "string")))
 	for _, tables := range [][2]string{{"a", "a"}, {"", "a"}, {"a", ""}, {"", ""}} {
 		assert.Contains(t, check(total(tables[0], "string"), total(tables[1], "string")), "already have a column", tables)

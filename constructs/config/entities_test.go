@@ -15,7 +15,7 @@ func layoutOf(t *testing.T, text string) table.Layout {
 	c, err := config.Parse("f", []byte(text))
 	require.NoError(t, err)
 	chain := c.Chain()
-	return chain.Layout(chain.AllColumns(c.Columns), c.Entities, nil)
+	return chain.Layout(c.View(), nil)
 }
 
 func TestTheTablesThatAConfigGives(t *testing.T) {
@@ -94,6 +94,19 @@ func TestMistakesInEntitiesAndPartitions(t *testing.T) {
 		{"columns: " + total + "\nentities: {a: {key: {sk: a}, columns: " + total + "}}",
 			`already has a column "total"`},
 		{"columns: [{name: _id, path: item._id, type: string}]", `every table already has a column "_id"`},
+		{"entities: {a: {key: {sk: 'O#{Order Id}'}}}", `entities.a.key.sk: "Order Id" is not a name in both engines`},
+		{"entities: {a: {key: {sk: '{x}', pk: '{x}'}}}", `already has a column "x"; choose another name; if the key`},
+		{"entities: {a: {key: {sk: 'O#{x}*'}}}", "so its end cannot be told"},
+		{"columns: [{name: xmin, path: item.x, type: string}]", "a name that an engine or a view uses"},
+		{"columns: [{name: n, path: item.n, type: string, table: x}]", `columns[0].table: "x" is not the name of a table`},
+		{"unnest: [a]", "unnest: must be keys and values"},
+		{"unnest:\n  a: {from: orders, path: x}", "f:2: unnest.a.from: must name the table that has the list; use one of items"},
+		{"unnest: {a: {from: items, path: x}, b: {from: a, path: y}}", "unnest.b.from: must name the table"},
+		{"unnest: {a: {from: items}}", "unnest.a.path: must name the list"},
+		{"unnest: {a: {from: items, path: item.lines}}", "starts inside item already, so write lines"},
+		{"unnest: {a: {from: items, path: 'lines[]'}}", "is not a path"},
+		{"unnest: {items_history: {from: items, path: x}}", "are there already"},
+		{"unnest: {a: {from: items, path: x, columns: " + total + "}}", "must begin with value, which is the element"},
 		{direct + "entities: {a: {key: {sk: a}}}", "this source has none"},
 		{"athena: {partitionBy: [_time]}", "a source with keys has none"},
 		{direct + "athena: {partitionBy: [level]}", `athena.partitionBy[0]: "level" is not in columns`},

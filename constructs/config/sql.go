@@ -53,6 +53,11 @@ type QuickSight struct {
 	Over Engine `yaml:"over"`
 }
 
+// View returns what the config says of the SQL tables, with its source tables' columns after its own.
+func (c *Config) View() spec.View {
+	return spec.View{Columns: c.Chain().AllColumns(c.Columns), Entities: c.Entities, Unnest: c.Unnest}
+}
+
 func (c *Config) checkReaders(p *spec.Problems) {
 	if c.Athena != nil {
 		p.Add("athena.database", rule.DatabaseName(c.Athena.Database))

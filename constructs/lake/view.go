@@ -1,13 +1,7 @@
 package lake
 
-import "github.com/tailrace-dev/tailrace/constructs/config"
+import "github.com/tailrace-dev/tailrace/internal/spec"
 
-// View is what a SQL engine shows of a lake, beyond the columns that every line has.
-type View struct {
-	// Columns adds typed columns. Default: none.
-	Columns []config.Column
-	// Entities gives kinds of item their own tables in Athena and PostgreSQL. Default: none.
-	Entities config.Entities
-	// Unnest gives lists their own tables, with one row for each element. Default: none.
-	Unnest config.Unnests
-}
+// View is what a SQL engine shows of a lake, beyond the tables and the columns that it infers. Its fields are Columns,
+// Entities and Unnest, as in the config. Default: none of each.
+type View = spec.View

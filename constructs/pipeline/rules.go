@@ -2,6 +2,9 @@ package pipeline
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -11,6 +14,7 @@ import (
 	"github.com/tailrace-dev/tailrace/constructs/config"
 	"github.com/tailrace-dev/tailrace/constructs/internal/golambda"
 	"github.com/tailrace-dev/tailrace/constructs/internal/outline"
+	"github.com/tailrace-dev/tailrace/internal/table"
 )
 
 // showRules lets cdk diff say which rule has changed, where it would show only the hash of the functions'
@@ -19,13 +23,14 @@ func (pl *Pipeline) showRules(p Props, chain config.Chain) {
 	var rules outline.Outline
 	name := pl.name()
 	chain = chain.WithLookupFiles("", withContents)
-	for _, table := range chain.Tables { // by name, so that one which joins the list shifts no other
-		outline.Add(&rules, name+".tables."+cmp.Or(table.LineName(), "table"), table)
+	for _, source := range chain.Tables { // by name, so that one which joins the list shifts no other
+		outline.Add(&rules, name+".tables."+cmp.Or(source.LineName(), "table"), source)
 	}
 	if pl.sqlFunctions() != nil {
 		outline.Add(&rules, name+".columns", chain.AllColumns(p.Columns))
 		outline.Add(&rules, name+".entities", p.Entities)
 		outline.Add(&rules, name+".unnest", p.Unnest)
+		outline.Add(&rules, name+".sql", tableVersions(pl.layout(p)))
 	}
 	chain.Tables = nil
 	outline.Add(&rules, name, chain)
@@ -34,6 +39,29 @@ func (pl *Pipeline) showRules(p Props, chain config.Chain) {
 	for _, place := range slices.Sorted(maps.Keys(entries)) {
 		stack.AddMetadata(&place, entries[place])
 	}
+}
+
+// layout returns Athena's tables, or else PostgreSQL's.
+func (pl *Pipeline) layout(p Props) table.Layout {
+	if pl.Athena != nil {
+		return pl.Athena.Chain.Layout(pl.Athena.View, p.Athena.PartitionBy)
+	}
+	return pl.Postgres.Chain.Layout(pl.Postgres.View, nil)
+}
+
+// tableVersions has an entry for each SQL table, which changes when a deployment would build that table again.
+func tableVersions(layout table.Layout) map[string]string {
+	versions := map[string]string{}
+	for _, t := range layout.Tables() {
+		text, _ := json.Marshal(struct {
+			table.Definition
+			List   []string
+			Pinned []table.Column
+		}{layout.DefinitionOf(t.Group), t.List, t.Pinned})
+		const entry = "version %.4x (a change of version rebuilds it)"
+		versions[t.NameWithoutSuffix()] = fmt.Sprintf(entry, sha256.Sum256(text))
+	}
+	return versions
 }
 
 // withContents names a lookup's file so that a change of its rows shows, and none of the rows do.

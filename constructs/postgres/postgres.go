@@ -162,7 +162,7 @@ func (db *Postgres) addFunction(architecture awslambda.Architecture, h hosting.P
 }
 
 func (db *Postgres) addSchema() {
-	schema := sql.NewPostgres(db.Database.Schema, db.Chain, db.View.Columns, db.View.Entities, db.View.Unnest)
+	schema := sql.NewPostgres(db.Database.Schema, db.Chain, db.View)
 	// A function with no way out of its subnet cannot even report that, so do not wait the default hour.
 	db.Schema = golambda.CallOnDeploy(db, "Schema", 2*timeoutMinutes*time.Minute, awscdk.CustomResourceProps{
 		ServiceToken: db.Function.FunctionArn(),

@@ -101,8 +101,7 @@ func (q *QuickSight) addData(owner string, over engine) {
 }
 
 func (q *QuickSight) addTableDataSets(owner string, a *athena.Athena) {
-	layout := a.Chain.WithUnnests(a.Chain.Layout(a.View.Columns, a.View.Entities, nil), a.View.Unnest)
-	for _, t := range layout.Tables() {
+	for _, t := range a.Chain.Layout(a.View, nil).Tables() {
 		// QuickSight takes 128 characters, and it is the end of the construct's name that is unique.
 		name := t.Name + "-" + (*q.name)[max(0, len(*q.name)-60):]
 		query := customSQL(sql.TableDataSet(a.DatabaseName, t))

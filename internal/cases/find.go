@@ -20,6 +20,8 @@ const (
 	ExpectedFile = "expected.ndjson"
 	// EventsFile has Splunk's events, where ExpectedFile has the lake's lines.
 	EventsFile = "expected.splunk.ndjson"
+	// TablesFile has the columns and types that the lines give each SQL table.
+	TablesFile = "expected.tables.json"
 )
 
 // Case is a folder with input, expected lines, or both.

@@ -30,9 +30,17 @@ type output struct {
 	place         string
 	lines, events []line
 	quarantined   int
+	// delivered has the lines without the notes of what was refused.
+	delivered [][]byte
+	// tables has what they make of the SQL tables, if there are any.
+	tables []line
 }
 
-func (o *output) Line(text []byte) { o.lines = append(o.lines, line{bytes.Clone(text), o.place}) }
+func (o *output) Line(text []byte) {
+	text = bytes.Clone(text)
+	o.lines = append(o.lines, line{text, o.place})
+	o.delivered = append(o.delivered, text)
+}
 
 func (o *output) Event(text []byte) {
 	if o.hasLake {
@@ -46,7 +54,7 @@ func (o *output) Refuse(refusal chain.Refusal) {
 	o.quarantined++
 	text := rawjson.AppendString([]byte(`{"quarantined":`), o.place)
 	text = rawjson.AppendString(append(text, `,"reason":`...), bytes.ToValidUTF8([]byte(refusal.Reason()), []byte("?")))
-	o.Line(append(text, '}'))
+	o.lines = append(o.lines, line{append(text, '}'), o.place})
 }
 
 // readLines takes JSON documents however an editor, a shell or git has saved them.

@@ -23,6 +23,8 @@ type pipeline struct {
 	settings spec.Chain
 	chain    *chain.Chain
 	program  *gotransform.Program
+	// sql is nil if the config has no tables.
+	sql *sqlContract
 }
 
 // compile takes a config file, or "" for every default.
@@ -33,7 +35,7 @@ func compile(ctx context.Context, file string) (_ *pipeline, err error) {
 			return nil, err
 		}
 	}
-	p := &pipeline{settings: settings.Chain()}
+	p := &pipeline{settings: settings.Chain(), sql: newSQLContract(settings)}
 	var transform steps.Transform
 	if settings.GoTransform != "" {
 		p.program, err = gotransform.Start(ctx, project.Root(filepath.Dir(file)), settings.GoTransform)
@@ -80,6 +82,9 @@ func (p *pipeline) run(ctx context.Context, c Case) (*output, error) {
 		if out.place == "" {
 			return nil, fmt.Errorf("%s holds no record, so it tests nothing", name)
 		}
+	}
+	if p.sql != nil {
+		out.tables = []line{p.sql.add(out.delivered)}
 	}
 	if p.program != nil {
 		return out, p.program.Err()

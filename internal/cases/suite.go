@@ -61,8 +61,8 @@ type Result struct {
 	Differences        []Difference
 	// Written names the files that an update has made or changed.
 	Written []string
-	// EventsUnchecked says that the config also sends to Splunk, and that the case has no [EventsFile].
-	EventsUnchecked bool
+	// Unchecked names the files that the config calls for, and that the case lacks.
+	Unchecked []string
 	// Err says why the case could not be run or compared.
 	Err error
 }
@@ -70,31 +70,40 @@ type Result struct {
 // Failed reports whether the case's files, as they now are, do not agree.
 func (r Result) Failed() bool { return r.Err != nil || r.Differences != nil && r.Written == nil }
 
-// Run reports each case, and returns the redaction paths that match nothing in any. With update it
-// rewrites the expected files that differ. It fixes the process's clock at [now].
-func (s Suite) Run(ctx context.Context, update bool, report func(Result)) (unmatched []string, err error) {
+// Unmatched is what a config names and its cases do not have.
+type Unmatched struct {
+	// Paths are those of redaction and parsing.
+	Paths []string
+	// SQL has a phrase for each entity, column and table from unnest.
+	SQL []string
+}
+
+// Run reports each case, and returns what in the config matches nothing in any. With update it rewrites the expected
+// files that differ. It fixes the process's clock at [now].
+func (s Suite) Run(ctx context.Context, update bool, report func(Result)) (unmatched Unmatched, err error) {
 	clock.Stop(now)
 	p, err := compile(ctx, s.Config)
 	if err != nil {
-		return nil, err
+		return unmatched, err
 	}
 	defer p.close()
 	for _, c := range s.Cases {
 		result := Result{Case: c}
 		result.Err = result.fill(ctx, p, update)
 		if ctx.Err() != nil {
-			return nil, ctx.Err()
+			return unmatched, ctx.Err()
 		}
 		report(result)
 	}
-	if len(p.chain.NotYetMatched()) > 0 {
+	if len(p.chain.NotYetMatched())+len(p.sql.unmatched()) > 0 {
 		for _, c := range s.others() {
 			_, _ = p.run(ctx, c) // only its matches count here
 		}
 	}
 	for _, path := range p.chain.NotYetMatched() {
-		unmatched = append(unmatched, string(path))
+		unmatched.Paths = append(unmatched.Paths, string(path))
 	}
+	unmatched.SQL = p.sql.unmatched()
 	return unmatched, nil
 }
 
@@ -117,10 +126,20 @@ func (r *Result) fill(ctx context.Context, p *pipeline, update bool) error {
 	if err := r.compare(ExpectedFile, out.lines, update); err != nil {
 		return err
 	}
-	if exists(r.Dir, EventsFile) || p.settings.Archive && update {
-		return r.compare(EventsFile, out.events, update)
+	if err := r.compareIfThere(EventsFile, out.events, p.settings.Archive, update); err != nil || p.sql == nil {
+		return err
 	}
-	r.EventsUnchecked = p.settings.Archive
+	return r.compareIfThere(TablesFile, out.tables, true, update)
+}
+
+// compareIfThere compares a file that a case need not have. An update writes it if it is wanted.
+func (r *Result) compareIfThere(name string, got []line, wanted, update bool) error {
+	if exists(r.Dir, name) || wanted && update {
+		return r.compare(name, got, update)
+	}
+	if wanted {
+		r.Unchecked = append(r.Unchecked, name)
+	}
 	return nil
 }
 
@@ -141,5 +160,8 @@ func (r *Result) compare(name string, got []line, update bool) error {
 		return err
 	}
 	r.Written = append(r.Written, name)
+	if name == TablesFile {
+		got = indented(got)
+	}
 	return writeLines(path, got)
 }

@@ -74,6 +74,8 @@ type TableReport struct {
 	Kind table.Kind `json:"kind"`
 	// Building says that readers do not have this table yet. The rest then describes the build.
 	Building bool `json:"building,omitempty"`
+	// Build changes whenever it is built again.
+	Build string `json:"build,omitempty"`
 	// Folder is NAME below [wiring.EnvTablesURL].
 	Folder  string         `json:"folder,omitempty"`
 	Rows    int64          `json:"rows"`

@@ -19,17 +19,15 @@ func OmissionRows(all []copies.Omissions) (rows []string) {
 			if c.Inferred {
 				remedy = "add this to " + o.ColumnsKey
 			}
-			widened := c.Column
-			widened.Type = c.Wider
 			rows = append(rows, fmt.Sprintf("%s.%s %s. To hold them, %s:", where, c.Name, losses(c), remedy),
-				"  - "+suggest.Line(widened))
+				"  - "+suggest.Line(c.Widened(), o.ColumnsKey))
 		}
 		if o.BeyondLimit > 0 {
 			rows = append(rows, fmt.Sprintf("%s has no column for %s, because it has %d inferred ones. "+
 				"Add those that you need to %s:", where, values(o.BeyondLimit), table.MostInferred, o.ColumnsKey))
 		}
 		for _, column := range o.Wanted {
-			rows = append(rows, "  - "+suggest.Line(column))
+			rows = append(rows, "  - "+suggest.Line(column, o.ColumnsKey))
 		}
 		if o.UnderDataNames > 0 {
 			rows = append(rows, fmt.Sprintf("%s has no column for %s under names that look like data, "+

@@ -136,6 +136,7 @@ func (r *Rehearsal) looseTableFiles() (files []string) {
 type Tables struct {
 	copies.TablesReport
 	Postgres copies.RowsReport
+	Changes  TableChanges
 }
 
 // Tables describes the tables after Finish. There are none without Athena or a database, or in a dry run.
@@ -150,6 +151,10 @@ func (r *Rehearsal) Tables() (report Tables, err error) {
 	if r.HasDatabase() {
 		report.Postgres, err = deployed.CallWithRetry[copies.RowsReport](r.ctx, r.Pipeline, r.Pipeline.Load,
 			copies.DescribeFullyEvent)
+		if err != nil {
+			return report, err
+		}
 	}
+	report.Changes, err = r.noteTables(report)
 	return report, err
 }

@@ -20,9 +20,9 @@ type Column struct {
 	Path Path `yaml:"path" json:"path" jsonschema:"required"`
 	// Type is string, integer, decimal(P,S), double, boolean, json, date, timestamp, epochSeconds or epochMillis.
 	Type ColumnType `yaml:"type" json:"type" jsonschema:"required"`
-	// Table limits the column to the rows of the table with that name. Tables can share a column by
+	// Table limits the column to the rows of the source table with that name. Tables can share a column by
 	// giving it one name and one type. Default: every table.
-	Table string `yaml:"-" json:"table,omitempty"`
+	Table string `yaml:"table" json:"table,omitempty"`
 }
 
 // ColumnType is one of the constants below, or made by [Decimal].
@@ -63,16 +63,20 @@ const mostColumns = 1500
 // CheckColumns returns every mistake in columns that read this chain's lines.
 func (c Chain) CheckColumns(columns []Column) (p Problems) {
 	named := map[string][]Column{}
-	counts := map[string]int{}
+	counts := map[string]int{} // of the columns at each place in the config
 	for _, column := range columns {
-		at := indexed("columns", counts[column.Table])
-		counts[column.Table]++
+		at := "columns"
 		scope := c // the tables whose lines it reads
 		i := slices.IndexFunc(c.Tables, func(t Table) bool { return t.LineName() == column.Table })
 		if i >= 0 && c.Listed {
-			at = c.SettingOf(i) + "." + at
 			scope.Tables = c.Tables[i : i+1]
+			isThis := func(own Column) bool { return own.Name == column.Name && own.Path == column.Path }
+			if slices.ContainsFunc(c.Tables[i].Columns, isThis) {
+				at = c.SettingOf(i) + "." + at
+			}
 		}
+		counts[at]++
+		at = indexed(at, counts[at]-1)
 		p.checkColumn(at, column, nil)
 		if p.checkPath(at+".path", column.Path) {
 			p = append(p, scope.inEveryTable(func(r tableChain, p *Problems) { r.checkColumnPath(p, at, column) })...)
@@ -97,7 +101,8 @@ func columnNameMistake(name string, taken []string) error {
 	first, _ := utf8.DecodeRuneInString(name)
 	switch {
 	case name == "" || name != table.Name(name) || unicode.IsDigit(first) || len(name) > table.LongestColumnName:
-		return fmt.Errorf("%q is not a name in both engines; use up to 63 bytes of lower-case letters, digits and _", name)
+		return fmt.Errorf("%q is not a name in both engines; "+
+			"use up to 63 bytes of lower-case letters, digits and _, and no digit first", name)
 	case table.IsFixed(name) && name != table.Index:
 		return fmt.Errorf("every table already has a column %q; choose another name", name)
 	case table.IsReservedColumn(name):

@@ -16,9 +16,21 @@ func (c Chain) TableShape() line.Shape {
 	return c.shape()
 }
 
-// Layout returns the tables that these settings give, once they have
-// passed their checks. The columns are those of [Chain.AllColumns].
-func (c Chain) Layout(columns []Column, entities Entities, partitionBy []string) table.Layout {
+// Layout returns the tables that a view gives, once it has passed its check.
+func (c Chain) Layout(v View, partitionBy []string) table.Layout {
+	layout := c.groups(v.Columns, v.Entities, partitionBy)
+	for _, u := range v.Unnest {
+		parent, _ := c.parentOf(layout, u)
+		layout.Unnests = append(layout.Unnests, table.Unnest{
+			Name: u.Name, From: parent.Name, Path: u.Path.Names(),
+			Pinned: slices.Concat(c.keyColumns(parent), pinned(u.Columns)),
+		})
+	}
+	return layout
+}
+
+// groups returns a layout without the tables from unnest.
+func (c Chain) groups(columns []Column, entities Entities, partitionBy []string) table.Layout {
 	layout := table.Layout{Shape: c.TableShape()}
 	if layout.Shape != line.Changes {
 		layout.Groups = []table.Group{{

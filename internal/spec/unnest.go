@@ -32,19 +32,6 @@ func (u *Unnests) UnmarshalYAML(node *yaml.Node) (err error) {
 	return err
 }
 
-// WithUnnests returns a layout of this chain with those tables too, once they have passed their check.
-func (c Chain) WithUnnests(layout table.Layout, unnests Unnests) table.Layout {
-	layout.Unnests = nil
-	for _, u := range unnests {
-		parent, _ := c.parentOf(layout, u)
-		layout.Unnests = append(layout.Unnests, table.Unnest{
-			Name: u.Name, From: parent.Name, Path: u.Path.Names(),
-			Pinned: slices.Concat(c.keyColumns(parent), pinned(u.Columns)),
-		})
-	}
-	return layout
-}
-
 // parentOf takes the name of a source table as SQL spells it, or as DynamoDB does.
 func (c Chain) parentOf(layout table.Layout, u Unnest) (table.Group, bool) {
 	name := u.From
@@ -77,8 +64,8 @@ func (c Chain) keyColumns(group table.Group) (columns []table.Column) {
 	return columns
 }
 
-// CheckUnnests returns every mistake in the tables that are unnested from a layout of this chain.
-func (c Chain) CheckUnnests(layout table.Layout, unnests Unnests) (p Problems) {
+func (c Chain) checkUnnests(v View) (p Problems) {
+	layout, unnests := c.groups(v.Columns, v.Entities, nil), v.Unnest
 	if len(unnests) > limits.Unnests {
 		p.Addf("unnest", "has %d tables; a pipeline takes at most %d", len(unnests), limits.Unnests)
 	}
@@ -122,7 +109,8 @@ func (p *Problems) checkElementColumns(at string, columns []Column, ofKey []tabl
 		at := indexed(at+".columns", i)
 		p.checkOwnColumn(at, column, taken)
 		taken = append(taken, column.Name)
-		if p.checkPath(at+".path", column.Path) && !slices.Contains([]string{line.Value, line.Key}, column.Path.Names()[0]) {
+		field := column.Path.Names()[0]
+		if p.checkPath(at+".path", column.Path) && field != line.Value && field != line.Key {
 			p.Addf(at+".path", "must begin with value, which is the element, or with key; write value.%s", column.Path)
 		}
 	}

@@ -161,7 +161,8 @@ func (c *candidate) isRecord() bool {
 		2*c.dataNames <= c.names
 }
 
-// kind is the type for the most common kind of value. Beside real numbers or times, text that is a number counts as one.
+// kind is the type for the most common kind of value. Beside real numbers or times, text that is a number counts as
+// one.
 func (c *candidate) kind(withMaps bool) Type {
 	counts := c.votes
 	if withMaps {

@@ -108,6 +108,19 @@ func (t Table) PartitionBy() []string {
 	return []string{Time}
 }
 
+// Definition is all of a layout that decides a group's rows. If it changes, the group's tables are built again, so its
+// JSON must stay the same for an unchanged config.
+type Definition struct {
+	Shape  int
+	Group  Group
+	Before []Key
+}
+
+// DefinitionOf returns a group's.
+func (l Layout) DefinitionOf(group Group) Definition {
+	return Definition{int(l.Shape), group, l.Before(group)}
+}
+
 // Before returns the keys of the entities that have the first choice of a group's lines.
 func (l Layout) Before(group Group) (keys []Key) {
 	for _, other := range l.Groups {

@@ -150,12 +150,3 @@ var mixedID = regexp.MustCompile(`(?i)(?:\d+[a-z]+){4}`)
 func isData(name string) bool {
 	return dataName.MatchString(name) || len(name) >= 16 && mixedID.MatchString(name)
 }
-
-// NameForAttribute returns the name of a column for an attribute, or false if the attribute's name is data.
-func NameForAttribute(attribute string, taken func(string) bool) (string, bool) {
-	if isData(attribute) {
-		return "", false
-	}
-	name := Name(attribute)
-	return UniqueName(name[:min(len(name), longestName)], taken), true
-}

@@ -26,6 +26,12 @@ type LossyColumn struct {
 	Wider Type `json:"wider"`
 }
 
+// Widened returns the column with the type that holds all its values.
+func (c LossyColumn) Widened() Column {
+	c.Type = c.Wider
+	return c.Column
+}
+
 const mostWanted = 5
 
 // Any reports whether anything is left out.

@@ -133,6 +133,11 @@ type Settings struct {
 	Tables TableSettings `json:"tables,omitzero"`
 }
 
+// View returns load's.
+func (s Settings) View() spec.View {
+	return spec.View{Columns: s.Columns, Entities: s.Entities, Unnest: s.Unnest}
+}
+
 // SeesRaw reports whether the function is the first to see its records, and so redacts them.
 func (s Settings) SeesRaw() bool {
 	return s.Role != Transform || s.Chain.Source == spec.FromProducers

@@ -36,26 +36,34 @@ func TestRunAndReplayKeepTheTables(t *testing.T) {
 	yaml, out := Read(t, filepath.Join(entitiesExample, "pipeline.yaml")), t.TempDir()
 	config := Temp(t, "pipeline.yaml", yaml)
 	printed := CLI(t, "run", "-c", config, "-o", out, filepath.Join(entitiesExample, "input.json")).Must()
-	assert.Equal(t, "customers_history 1, customers 1, orders_history 2, orders 1, shop_history 1, shop 1",
+	assert.Equal(t, "customers_history 1, customers 1, orders_history 2, orders 1, order_lines 1, shop_history 1, shop 1",
 		tableRows(printed))
-	assert.Contains(t, printed, "placed epochSeconds, pk string, sk string, status string, total decimal(38,9), _table")
+	assert.Contains(t, printed, "placed_at timestamp, shipping_country string, lines json, _table")
 	assert.Contains(t, printed, `StaticTable.from_metadata("`+filepath.Join(out, "tables", "orders")+`")`)
 	assert.FileExists(t, filepath.Join(out, "tables", "orders", "metadata", "version-hint.text"))
 
 	Write(t, config, yaml+"steps: [set: {item.cents: .item.price | values | tonumber * 100}]")
-	more := Temp(t, "more.json", `{"PK":"a","SK":"ORDER#2","total":"free"} {"PK":"a","SK":"ORDER#3","price":"none"}`)
+	more := Temp(t, "more.json", `{"PK":"USER#1","SK":"ORDER#2","total":"free"} {"PK":"USER#1","SK":"ORDER#3","price":"none"}`)
 	printed = CLI(t, "run", "-c", config, "-o", out, more).Must()
 	assert.Contains(t, printed, "Table orders_history: 3 rows, 1 with a value that does not fit")
+	assert.NotContains(t, printed, "Since the last run")
+
+	edits := strings.NewReplacer("{order_id}", "{number}", "unnest:", "unnest:\n  tags: {from: shop, path: tags}")
+	Write(t, config, edits.Replace(yaml))
+	printed = CLI(t, "run", "-c", config, "-o", out, Temp(t, "new.json", `{"PK":"a","SK":"x","tags":[1]}`)).Must()
+	assert.Contains(t, printed, "Since the last run in this folder:\n  New      shop.tags, tags\n  Rebuilt  order_lines, orders\n")
+	printed = CLI(t, "run", "-c", config, "-o", out, Temp(t, "new.json", `{"PK":"a","SK":"x","to":{"zip":1}}`)).Must()
+	assert.Contains(t, printed, "Since the last run in this folder:\n  New      shop.to_zip\n\n")
 
 	Write(t, config, "source: {dynamodb: {name: shop, partitionKey: PK, sortKey: SK}}\nathena: {}")
 	assert.Empty(t, tableRows(CLI(t, "replay", "--local", out, "--dry-run").Must()))
 	assert.FileExists(t, filepath.Join(out, "tables", "orders", "metadata", "version-hint.text"))
-	assert.Equal(t, "shop_history 6, shop 5", tableRows(CLI(t, "replay", "--local", out).Must()))
+	assert.Equal(t, "shop_history 8, shop 6", tableRows(CLI(t, "replay", "--local", out).Must()))
 	assert.NoFileExists(t, filepath.Join(out, "tables", "orders", "metadata", "version-hint.text"))
 
 	// Turning athena off deletes the database, and leaves the files.
 	require.NoError(t, os.RemoveAll(filepath.Join(out, local.CatalogFolder)))
-	assert.Equal(t, "shop_history 6, shop 5", tableRows(CLI(t, "replay", "--local", out).Must()))
+	assert.Equal(t, "shop_history 8, shop 6", tableRows(CLI(t, "replay", "--local", out).Must()))
 }
 
 func TestACopiedFolderGetsTablesOfItsOwn(t *testing.T) {

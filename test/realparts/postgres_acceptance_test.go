@@ -28,20 +28,27 @@ func message(value int, key string, second, seq int) string {
 		value, key, second, seq)
 }
 
+// follow configures the function for a rig's lake, and gives the rig the database's secret.
+func (f *loadFunction) follow(r *rig.Rig, yaml string) {
+	f.bucket = r.Bucket
+	require.Empty(f.t, f.configure(yaml))
+	secret, _ := json.Marshal(f.secret)
+	r.Secrets[os.Getenv(wiring.EnvDatabaseSecret)] = string(secret)
+}
+
+func (f *loadFunction) instanceOn(r *rig.Rig) lambda.Handler {
+	handler, err := load.New(f.t.Context(), f.settings, r.AWS())
+	require.NoError(f.t, err)
+	return handler
+}
+
 func TestPostgresAcceptance(t *testing.T) {
 	server := startPostgres(t)
 	acceptance.Run(t, func(t *testing.T, r *rig.Rig, yaml string) acceptance.Copy {
 		f := server.newFunction(t)
-		f.bucket = r.Bucket
-		require.Empty(t, f.configure(yaml))
-		secret, _ := json.Marshal(f.secret)
-		r.Secrets[os.Getenv(wiring.EnvDatabaseSecret)] = string(secret)
+		f.follow(r, yaml)
 		return acceptance.Copy{
-			Start: func() lambda.Handler {
-				handler, err := load.New(t.Context(), f.settings, r.AWS())
-				require.NoError(t, err)
-				return handler
-			},
+			Start: func() lambda.Handler { return f.instanceOn(r) },
 			Items: func() []string {
 				items := f.column("SELECT item::text FROM current")
 				assert.ElementsMatch(t, items, f.column("SELECT _item::text FROM "+f.relations()))

@@ -129,7 +129,7 @@ func TestPostgresTables(t *testing.T) {
 
 func itemsAreInTheirEntitys(t *testing.T, f *loadFunction) {
 	require.Empty(t, f.configure(shop))
-	layout := f.settings.Chain.Layout(f.settings.Columns, f.settings.Entities, nil)
+	layout := f.settings.Chain.Layout(f.settings.View(), nil)
 	dice := mathrand.New(mathrand.NewPCG(1, 2))
 	pick := func(texts ...string) string { return texts[dice.IntN(len(texts))] }
 	want := map[string][]string{}

@@ -34,11 +34,12 @@ type engines struct {
 func TestOnTrino(t *testing.T) {
 	a := startAthena(t, quickStart)
 	t.Run("Iceberg tables", a.testTables)
-	t.Run("SQL", func(t *testing.T) { testSQL(t, a.session("iceberg", "information_schema")) })
+	server := startPostgres(t)
+	t.Run("the manual's queries", func(t *testing.T) { a.manualsQueriesGiveTheTruth(t, server) })
+	t.Run("SQL", func(t *testing.T) { testSQL(t, engines{a.session("iceberg", "information_schema"), server}) })
 }
 
-func testSQL(t *testing.T, tr *trino) {
-	e := engines{tr, startPostgres(t)}
+func testSQL(t *testing.T, e engines) {
 	t.Run("current equals the table", e.currentEqualsTheTable)
 	t.Run("typed columns", e.typedColumns)
 	t.Run("each table has its own columns", e.columnsByTable)

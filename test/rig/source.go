@@ -54,6 +54,9 @@ func NewSource(seed uint64, keys int) *Source {
 	}
 }
 
+// Config returns [ShopConfig].
+func (*Source) Config() string { return ShopConfig }
+
 func key(n int) string {
 	return fmt.Sprintf(`{"pk":"USER#%d","sk":"%s"}`, n/3, []string{"PROFILE", "ORDER#1", "ORDER#é"}[n%3])
 }

@@ -8,13 +8,20 @@ import (
 	"github.com/tailrace-dev/tailrace/internal/local/faults"
 )
 
+// Model is a table that is written at random, and a config for it.
+type Model interface {
+	Config() string
+	Write(changes int, drift bool) (lines []string)
+	Export() (lines []string)
+}
+
 // Storm writes to a source, and has its lines reach the tables in every way that can go wrong: repeated, late,
 // shuffled, unannounced, beside an export, through failing requests, to two writers at once that are killed.
 // Tune sets up each writer. When it returns, one undisturbed sweep has ended.
-func (r *Rig) Storm(seed uint64, source *Source, steps int, tune func(*Writer)) {
+func (r *Rig) Storm(seed uint64, source Model, steps int, tune func(*Writer)) {
 	s := storm{Rig: r, random: rand.New(rand.NewPCG(seed, 1))}
 	for range 2 {
-		w := r.Writer(ShopConfig)
+		w := r.Writer(source.Config())
 		tune(w)
 		s.writers = append(s.writers, w)
 	}

@@ -27,8 +27,7 @@ func (r *Rig) Settings(yaml string) wiring.TableSettings {
 	if c.Athena != nil {
 		partitionBy = c.Athena.PartitionBy
 	}
-	layout := chain.Layout(chain.AllColumns(c.Columns), c.Entities, partitionBy)
-	settings := wiring.TableSettings{Layout: chain.WithUnnests(layout, c.Unnest)}
+	settings := wiring.TableSettings{Layout: chain.Layout(c.View(), partitionBy)}
 	if c.Destination.S3 != nil {
 		settings.KeepDays = c.Destination.S3.ExpireAfterDays
 	}

@@ -43,6 +43,26 @@ func TestAChangedRuleIsOneEntryOfTheTemplate(t *testing.T) {
 	assert.Empty(t, changedRules(t, tableList("name: a", "name: b"), tableList("name: b", "name: a")))
 }
 
+func TestANewOrRebuiltTableShowsAndNoOtherDoes(t *testing.T) {
+	const yaml = `athena: {}
+entities: {orders: {key: {sk: "O#*"}}, users: {key: {sk: U}}}
+unnest: {order_lines: {from: orders, path: lines}}`
+	for edit, want := range map[[2]string]string{
+		{"O#*", "O#{id}"}:                               "order_lines orders",
+		{"path: lines", "path: items"}:                  "order_lines",
+		{"{sk: U}", "{sk: V}"}:                          "items users",
+		{"lines}", "lines}, b: {from: users, path: b}"}: "b",
+	} {
+		var tables []string
+		for place := range changedRules(t, yaml, strings.Replace(yaml, edit[0], edit[1], 1)) {
+			if name, isTable := strings.CutPrefix(place, "Pipeline.sql."); isTable {
+				tables = append(tables, name)
+			}
+		}
+		assert.ElementsMatch(t, strings.Fields(want), tables, edit)
+	}
+}
+
 func TestAChangedParserOrLookupFileShows(t *testing.T) {
 	yaml := func(format, rows string) string {
 		return fmt.Sprintf("source: {direct: {}}\nparse: [{field: message, format: %s}]\n"+

@@ -32,9 +32,7 @@ func Source(scope constructs.Construct, l *lake.Lake, chain spec.Chain, view lak
 
 // Problems returns each reason why the view of a chain's lines would be wrong.
 func Problems(chain spec.Chain, view lake.View) spec.Problems {
-	p := append(chain.CheckSQL(), chain.CheckColumns(view.Columns)...)
-	p = append(p, chain.CheckEntities(view.Entities, view.Columns)...)
-	p = append(p, chain.CheckUnnests(chain.Layout(view.Columns, view.Entities, nil), view.Unnest)...)
+	p := append(chain.CheckSQL(), chain.CheckView(view)...)
 	for _, column := range view.Columns {
 		if column.Table != "" && !chain.Keyed() {
 			p.Addf("columns", "%q is for the table %q, but these lines come from no table; leave its Table out",

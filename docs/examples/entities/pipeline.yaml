@@ -1,13 +1,13 @@
 # yaml-language-server: $schema=../../pipeline.schema.json
 # One DynamoDB table that holds several kinds of item. Athena gets the tables customers and orders, shop for
-# the rest, and a history of each. Every attribute becomes a column; only those that need a type are named.
+# the rest, a history of each, and order_lines. Every attribute becomes a typed column by itself.
 source:
   dynamodb: {name: shop, partitionKey: PK, sortKey: SK}
 entities:
   customers:
-    key: {SK: PROFILE}
+    key: {PK: "USER#{user_id}", SK: PROFILE}
   orders:
-    key: {SK: "ORDER#*"}
-    columns:
-      - {name: placed, path: item.placed, type: epochSeconds}
+    key: {PK: "USER#{user_id}", SK: "ORDER#{order_id}"}
+unnest:
+  order_lines: {from: orders, path: lines}
 athena: {}

@@ -32,7 +32,9 @@ func (b *microBatch) append(ctx context.Context, g *group, a *incoming) error {
 			}
 			return nil
 		}
-		rows := insertion{invocation: b.invocation, into: g.changelog, eachLine: repeats.eachNew, lead: lead, check: stillNew}
+		rows := insertion{
+			invocation: b.invocation, into: g.changelog, eachLine: repeats.eachNew, lead: lead, check: stillNew,
+		}
 		if err := rows.run(ctx); err != nil {
 			return err
 		}

@@ -45,14 +45,11 @@ func (w *Writer) databaseDigest() string {
 // every release must compute the same ones for an unchanged config.
 func (w *Writer) definition(g table.Group) string {
 	const version = 1
-	layout := w.settings.Layout
 	text, _ := json.Marshal(struct {
 		Version      int
 		Lake, Folder string
-		Shape        int
-		Group        table.Group
-		Before       []table.Key
-	}{version, w.locations.Lake.URL(), w.locations.Folder, int(layout.Shape), g, layout.Before(g)})
+		table.Definition
+	}{version, w.locations.Lake.URL(), w.locations.Folder, w.settings.Layout.DefinitionOf(g)})
 	return fmt.Sprintf("%s%.5x", w.databaseDigest(), sha256.Sum256(text))
 }
 

@@ -35,7 +35,8 @@ func (w *Writer) Describe(ctx context.Context, _ bool) (report copies.TablesRepo
 
 func (in *invocation) describe(ctx context.Context, m *sqlTable) (copies.TableReport, error) {
 	report := copies.TableReport{
-		Name: m.Name, Kind: m.Kind, Building: m.building(), Folder: in.locations.Folder + m.Name, Columns: m.Columns(),
+		Name: m.Name, Kind: m.Kind, Building: m.building(), Build: m.build,
+		Folder: in.locations.Folder + m.Name, Columns: m.Columns(),
 	}
 	if !m.entry.Exists() {
 		return report, nil

@@ -24,7 +24,8 @@ func lastLoadTime(t *format.Table) (micros int64) {
 	return micros
 }
 
-// recordLoadTime is a commit's condition that it has not been overtaken. That cannot harm a build, which has no readers.
+// recordLoadTime is a commit's condition that it has not been overtaken. That cannot harm a build, which has no
+// readers.
 func recordLoadTime(change *format.Change, m *sqlTable, micros int64) error {
 	last := lastLoadTime(m.opened)
 	if micros <= last && !m.building() {

@@ -1,7 +1,6 @@
 package iceberg
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -177,5 +176,10 @@ func (m merging) mergeFiles(ctx context.Context, files, left []*format.File) err
 	}
 	// It commits even if no row changed, which is what stops a stalled writer from bringing back a deleted item.
 	mergeProgressOf(m.live).record(change, m.changelog, left)
-	return change.Commit(ctx, func() error { return cmp.Or(unchanged(), recordLoadTime(change, m.follower, loadedAt)) })
+	return change.Commit(ctx, func() error {
+		if err := unchanged(); err != nil {
+			return err
+		}
+		return recordLoadTime(change, m.follower, loadedAt)
+	})
 }

@@ -40,7 +40,8 @@ func (in *invocation) publish(ctx context.Context, whole bool) error {
 }
 
 func (g *group) hasUnmergedBuild() bool {
-	return slices.ContainsFunc(g.followers(), func(m *sqlTable) bool { return (m.building() || g.building()) && !m.merged })
+	lags := func(m *sqlTable) bool { return (m.building() || g.building()) && !m.merged }
+	return slices.ContainsFunc(g.followers(), lags)
 }
 
 // seal marks a build as finished. The reload that follows finds the mark, and renames the build.

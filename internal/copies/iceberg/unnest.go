@@ -66,7 +66,8 @@ func (m merging) findTouched(
 	if err := join.addLeft(ctx, parent, format.Scan{Files: parentFiles, Columns: columns}); err != nil {
 		return nil, nil, err
 	}
-	if err := join.addLeft(ctx, m.table, format.Scan{Files: m.table.Files, Columns: columns, During: during}); err != nil {
+	child := format.Scan{Files: m.table.Files, Columns: columns, During: during}
+	if err := join.addLeft(ctx, m.table, child); err != nil {
 		return nil, nil, err
 	}
 	matched, err := join.rows(true)
@@ -84,7 +85,8 @@ func findOrphans(
 	space := spill.Space{Memory: spillMemory}
 	defer space.Close()
 	join := semiJoin{Join: space.NewJoin(int(format.CountRows(files))), buildsLeft: true}
-	if err := join.addLeft(ctx, child, format.Scan{Files: files, Columns: identityColumns, WithDeleted: true}); err != nil {
+	everyRow := format.Scan{Files: files, Columns: identityColumns, WithDeleted: true}
+	if err := join.addLeft(ctx, child, everyRow); err != nil {
 		return nil, err
 	}
 	if err := join.addRight(ctx, changelog, format.Scan{Files: changelog.Files, Columns: identityColumns}); err != nil {

@@ -2,6 +2,8 @@ package postgres
 
 import (
 	"context"
+	"crypto/sha256"
+	"fmt"
 
 	"github.com/jackc/pgx/v5"
 
@@ -75,6 +77,7 @@ func (s *session) describeTyped(ctx context.Context, report *copies.RowsReport) 
 		}
 		report.Typed = append(report.Typed, copies.TableReport{
 			Name: t.Name, Kind: t.Kind, Rows: rows, Columns: t.columns(), Misfits: omissions.Rows,
+			Build: fmt.Sprintf("%.8x", sha256.Sum256([]byte(t.JSON()))),
 		})
 		if omissions.Any() {
 			report.Omissions = append(report.Omissions, copies.Omissions{

@@ -36,7 +36,7 @@ func New(_ context.Context, settings wiring.Settings, config aws.Config) (lambda
 	}
 	d := &database{
 		dialer: newDialer(config, settings.Authorities),
-		schema: sql.NewPostgres(settings.Schema, settings.Chain, settings.Columns, settings.Entities, settings.Unnest),
+		schema: sql.NewPostgres(settings.Schema, settings.Chain, settings.View()),
 	}
 	d.feed = copies.Feed{Lake: source, Open: func(ctx context.Context) (copies.Loader, error) { return d.open(ctx) }}
 	handler := copies.Handler[copies.RowsReport]{Copy: d, Lake: source, ResourceID: "schema"}

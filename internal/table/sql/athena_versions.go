@@ -29,9 +29,8 @@ WHERE %[10]s <> '%[11]s'`
 func Versions(layout table.Layout, history table.Table, typed []table.Column) View {
 	columns := slices.Concat(history.Fixed(), typed)
 	// A table of an earlier release may have a column of such a name, and it keeps that in the view too.
-	free := func(name string) string {
-		return table.UniqueName(name, func(name string) bool { return slices.Contains(table.ColumnNames(columns), name) })
-	}
+	isTaken := func(name string) bool { return slices.Contains(table.ColumnNames(columns), name) }
+	free := func(name string) string { return table.UniqueName(name, isTaken) }
 	view := View{Name: layout.VersionsName(history.Group)}
 	// The key's columns divide the rows no further, but an engine can then filter on them before it sorts.
 	item := []string{table.Source, table.ItemKey}

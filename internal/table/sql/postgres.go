@@ -102,14 +102,12 @@ EXCEPTION WHEN data_exception THEN
 END $$;
 `
 
-// NewPostgres writes the schema. The columns are those of [spec.Chain.AllColumns].
-func NewPostgres(
-	schema string, chain spec.Chain, columns []spec.Column, entities spec.Entities, unnests spec.Unnests,
-) Postgres {
+// NewPostgres writes the schema. The view's columns are those of [spec.Chain.AllColumns].
+func NewPostgres(schema string, chain spec.Chain, view spec.View) Postgres {
 	schema = Name(cmp.Or(schema, DefaultSchema))
 	p := Postgres{
 		Shape:     chain.TableShape(),
-		Layout:    chain.WithUnnests(chain.Layout(columns, entities, nil), unnests),
+		Layout:    chain.Layout(view, nil),
 		Schema:    schema,
 		Table:     schema + ".tailrace_lines",
 		Objects:   schema + ".tailrace_objects",
@@ -118,10 +116,10 @@ func NewPostgres(
 		Current:   schema + "." + Name(CurrentName),
 		Timestamp: schema + ".tailrace_timestamp",
 
-		NamesChosen: chain.Listed || len(entities) > 0,
+		NamesChosen: chain.Listed || len(view.Entities) > 0,
 	}
 	p.Storage = fmt.Sprintf(postgresStorage, p.Table, p.Objects, p.State, p.Catalog, p.Timestamp)
-	p.View = p.current(chain.ShownTables(), columns)
+	p.View = p.current(chain.ShownTables(), view.Columns)
 	p.Typed = typedTables(p.Layout, chain.KeyAttributesOf)
 	made := p.Storage + p.View
 	p.Mark = markOf(made)

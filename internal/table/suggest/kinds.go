@@ -45,8 +45,12 @@ func patternOf(value string, labels int) string {
 type kind struct {
 	// key has a pattern for each key attribute that has a label.
 	key map[string]string
-	attributes
+	// attributes has the names that its items have, up to [mostAttributes].
+	attributes map[string]bool
 }
+
+// mostAttributes bounds memory where names are data.
+const mostAttributes = 2000
 
 // mostKinds is where labels are taken to be data, such as a country's or a share's code.
 const mostKinds = 30
@@ -70,9 +74,36 @@ func (s *sorting) see(key, item []byte) {
 		}
 	}
 	if s.kinds[signature] == nil {
-		s.kinds[signature] = &kind{key: patterns}
+		s.kinds[signature] = &kind{key: patterns, attributes: map[string]bool{}}
 	}
-	s.kinds[signature].see(item)
+	attributes := s.kinds[signature].attributes
+	for name, value := range rawjson.Members(item) {
+		if !rawjson.IsNull(value) && len(attributes) < mostAttributes {
+			attributes[string(name)] = true
+		}
+	}
+}
+
+// sortings go from the finest to the coarsest.
+type sortings []*sorting
+
+func (s *sortings) see(key, item []byte) {
+	if *s == nil {
+		*s = sortings{{3, map[string]*kind{}}, {1, map[string]*kind{}}}
+	}
+	for _, sorting := range *s {
+		sorting.see(key, item)
+	}
+}
+
+// entities returns those of the finest sorting that seems to have some.
+func (s sortings) entities() []*kind {
+	for _, sorting := range s {
+		if kinds := sorting.entities(); kinds != nil {
+			return slices.DeleteFunc(kinds, func(k *kind) bool { return len(k.key) == 0 })
+		}
+	}
+	return nil
 }
 
 // entities returns the kinds, with the narrowest first, or none if they do not seem to be entities.
@@ -80,7 +111,7 @@ func (s *sorting) entities() (kinds []*kind) {
 	for _, signature := range slices.Sorted(maps.Keys(s.kinds)) {
 		kinds = append(kinds, s.kinds[signature])
 	}
-	differs := func(k *kind) bool { return !k.haveSameNames(&kinds[0].attributes) }
+	differs := func(k *kind) bool { return !maps.Equal(k.attributes, kinds[0].attributes) }
 	if len(kinds) > mostKinds || !slices.ContainsFunc(kinds, differs) {
 		return nil
 	}
@@ -122,4 +153,27 @@ func (k *kind) name(kinds []*kind) string {
 		return name
 	}
 	return name + "s"
+}
+
+// labelled matches a label, and the value after it.
+var labelled = regexp.MustCompile(`[A-Za-z][A-Za-z_-]*[#|:]\*`)
+
+// capturingKey returns the key with a column for the value after each label, unless an attribute has that name already.
+func (k *kind) capturingKey() map[string]string {
+	taken := map[string]bool{}
+	for attribute := range k.attributes {
+		taken[table.Name(attribute)] = true
+	}
+	key := map[string]string{}
+	for _, attribute := range slices.Sorted(maps.Keys(k.key)) {
+		key[attribute] = labelled.ReplaceAllStringFunc(k.key[attribute], func(found string) string {
+			name := table.Name(word.FindString(found)) + "_id"
+			if taken[name] {
+				return found
+			}
+			taken[name] = true
+			return strings.TrimSuffix(found, anything) + "{" + name + "}"
+		})
+	}
+	return key
 }

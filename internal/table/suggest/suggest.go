@@ -1,182 +1,179 @@
-// Package suggest proposes a config's columns and entities from a sample of its lines.
+// Package suggest proposes what a config's SQL tables still need, from a sample of its lines: entities, tables for
+// lists, and columns where the inferred ones would lack values.
 package suggest
 
 import (
+	"bytes"
 	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/tailrace-dev/tailrace/internal/line"
-	"github.com/tailrace-dev/tailrace/internal/rawjson"
 	"github.com/tailrace-dev/tailrace/internal/spec"
 	"github.com/tailrace-dev/tailrace/internal/table"
 )
 
-// Sample is what some lines of a chain have shown. Its size does not grow with their number.
+// SampleBytes is how much of its lines a sample keeps.
+const SampleBytes = 256 << 20
+
+// Sample is the first lines of a chain.
 type Sample struct {
-	chain spec.Chain
-	shape line.Shape
-	// sources has one for each table of a list, or else one for all.
-	sources []*source
+	Lines [][]byte
+	size  int
 }
-
-type source struct {
-	name string
-	attributes
-	// key is that of its latest line, for the names in it.
-	key []byte
-	// sortings go from the finest to the coarsest.
-	sortings []*sorting
-}
-
-// NewSample returns an empty sample.
-func NewSample(chain spec.Chain) *Sample {
-	s := &Sample{chain: chain, shape: chain.TableShape()}
-	if !chain.Listed {
-		s.addSource("")
-		return s
-	}
-	for _, t := range chain.Tables {
-		s.addSource(t.LineName())
-	}
-	return s
-}
-
-func (s *Sample) addSource(name string) {
-	sortings := []*sorting{{3, map[string]*kind{}}, {1, map[string]*kind{}}}
-	s.sources = append(s.sources, &source{name: name, sortings: sortings})
-}
-
-// itemFields is where a line of each shape has its attributes. Other lines have them at the top.
-var itemFields = map[line.Shape][]string{line.Changes: {line.Item}, line.Messages: {line.Value}}
 
 // Add takes a finished line.
 func (s *Sample) Add(text []byte) {
-	item := rawjson.Get(text, itemFields[s.shape]...)
-	from := slices.IndexFunc(s.sources, func(source *source) bool {
-		return source.name == "" || source.name == string(line.TableOf(text))
-	})
-	if from < 0 || !rawjson.IsObject(item) {
+	s.Lines = append(s.Lines, bytes.Clone(text))
+	s.size += len(text)
+}
+
+// Full reports whether it has [SampleBytes].
+func (s *Sample) Full() bool { return s.size >= SampleBytes }
+
+// suggester adds to a config, one thing at a time, and only what passes the config's checks.
+type suggester struct {
+	chain spec.Chain
+	lines [][]byte
+	spec.View
+}
+
+// Suggest returns what to add to a config. An entity or a table from unnest that gains a column is given whole.
+func (s *Sample) Suggest(chain spec.Chain, given spec.View) (added spec.View) {
+	g := suggester{chain: chain, lines: s.Lines, View: given}
+	g.addEntities()
+	g.addUnnests()
+	// A source table's columns are its entities' too, so they come first.
+	g.addColumns(func(t table.Table) bool { return t.Kind != table.Unnested && t.Group.Key == nil })
+	g.addColumns(func(t table.Table) bool { return t.Kind == table.Unnested || t.Group.Key != nil })
+
+	added.Columns = g.Columns[len(given.Columns):]
+	for i, e := range g.Entities {
+		if i >= len(given.Entities) || len(e.Columns) > len(given.Entities[i].Columns) {
+			added.Entities = append(added.Entities, e)
+		}
+	}
+	for i, u := range g.Unnest {
+		if i >= len(given.Unnest) || len(u.Columns) > len(given.Unnest[i].Columns) {
+			added.Unnest = append(added.Unnest, u)
+		}
+	}
+	return added
+}
+
+func (g *suggester) layout() table.Layout { return g.chain.Layout(g.View, nil) }
+
+// tryNames makes an edit under the first spelling of a name that the config accepts, unless it accepts none.
+func (g *suggester) tryNames(name string, edit func(t *spec.View, name string)) {
+	for _, suffix := range []string{"", "_2", "_3", "_4", "_5"} {
+		t := spec.View{
+			Columns: slices.Clone(g.Columns), Entities: slices.Clone(g.Entities), Unnest: slices.Clone(g.Unnest),
+		}
+		edit(&t, name+suffix)
+		if len(g.chain.CheckView(t)) == 0 {
+			g.View = t
+			return
+		}
+	}
+}
+
+// addEntities looks at the items that no entity takes yet.
+func (g *suggester) addEntities() {
+	layout := g.layout()
+	if layout.Shape != line.Changes {
 		return
 	}
-	source := s.sources[from]
-	source.see(item)
-	if s.shape == line.Changes {
-		source.key = append(source.key[:0], rawjson.Get(text, line.Key)...)
-		for _, sorting := range source.sortings {
-			sorting.see(source.key, item)
+	sources := make([]sortings, len(layout.Groups))
+	for _, text := range g.lines {
+		header := line.ReadHeader(text)
+		i := layout.GroupOf(header.Table(), header.Key())
+		if i >= 0 && layout.Groups[i].Key == nil && !header.Deletes() {
+			sources[i].see(header.Key(), header.Item())
+		}
+	}
+	for i, source := range sources {
+		kinds := source.entities()
+		for _, kind := range kinds {
+			entity := spec.Entity{Key: kind.capturingKey()}
+			if g.chain.Listed {
+				entity.From = layout.Groups[i].From
+			}
+			g.tryNames(kind.name(kinds), func(t *spec.View, name string) {
+				entity.Name = name
+				t.Entities = append(t.Entities, entity)
+			})
 		}
 	}
 }
 
-// Suggestion passes the config's checks. In a list of tables, each of Columns has its table.
-type Suggestion struct {
-	Columns  []spec.Column
-	Entities spec.Entities
-}
-
-// Suggest returns columns that every value in the sample fits, and entities where keys show kinds of item.
-func (s *Sample) Suggest() (all Suggestion) {
-	for _, source := range s.sources {
-		kinds := source.kinds()
-		// A table's columns are its entities' too, so it gets only those of the items that no entity takes.
-		common := source.all
-		if kinds != nil {
-			rest := kinds[len(kinds)-1]
-			common = slices.DeleteFunc(slices.Clone(common), func(a *attribute) bool {
-				return len(rest.key) > 0 || rest.byName[a.name] == nil
+// addUnnests gives each list of maps a table.
+func (g *suggester) addUnnests() {
+	layout := g.layout()
+	for _, d := range layout.Drafts(g.lines) {
+		for _, column := range d.Typed {
+			path, isInside := insideContent(layout.Shape, column.Path)
+			hasTable := slices.ContainsFunc(layout.ChildrenOf(d.Group), func(child table.Table) bool {
+				return slices.Equal(child.List, path)
+			})
+			if d.Kind == table.Unnested || !d.Lists[column.Name] || !isInside || hasTable {
+				continue
+			}
+			g.tryNames(d.Group.Name+"_"+column.Name, func(t *spec.View, name string) {
+				u := spec.Unnest{Name: name, From: d.Group.Name, Path: spec.Path(line.PathOf(path))}
+				t.Unnest = append(t.Unnest, u)
 			})
 		}
-		own := s.columns(source, common, nil, all.Columns)
-		for _, column := range own {
-			column.Table = source.name
-			all.Columns = append(all.Columns, column)
-		}
-		for _, kind := range kinds {
-			if len(kind.key) > 0 {
-				all.Entities = s.withEntity(all.Entities, spec.Entity{
-					Name:    kind.name(kinds),
-					From:    source.name,
-					Key:     kind.key,
-					Columns: s.columns(source, kind.all, own, nil),
-				})
+	}
+}
+
+func insideContent(shape line.Shape, path []string) (inside []string, ok bool) {
+	if shape == line.Plain {
+		return path, true
+	}
+	return path[1:], len(path) > 1 && path[0] == shape.ContentField()
+}
+
+// addColumns names a column for each inferred one that would lack values, in the chosen tables.
+func (g *suggester) addColumns(chosen func(table.Table) bool) {
+	for _, d := range g.layout().Drafts(g.lines) {
+		for _, lossy := range d.Omissions.Columns {
+			if lossy.Inferred && chosen(d.Table) {
+				g.addColumn(d.Table, lossy.Widened())
 			}
 		}
 	}
-	return all
 }
 
-func (s *source) kinds() []*kind {
-	for _, sorting := range s.sortings {
-		if kinds := sorting.entities(); kinds != nil {
-			return kinds
+func (g *suggester) addColumn(to table.Table, column table.Column) {
+	isOwn := to.Kind == table.Unnested || to.Group.Key != nil
+	named := named(column, !isOwn)
+	g.tryNames(named.Name, func(t *spec.View, name string) {
+		named.Name = name
+		columns := &t.Columns
+		switch {
+		case to.Kind == table.Unnested:
+			i := slices.IndexFunc(t.Unnest, func(u spec.Unnest) bool { return u.Name == to.Name })
+			columns = &t.Unnest[i].Columns
+		case isOwn:
+			i := slices.IndexFunc(t.Entities, func(e spec.Entity) bool { return e.Name == to.Group.Name })
+			columns = &t.Entities[i].Columns
+		case g.chain.Listed:
+			named.Table = to.Group.From
 		}
-	}
-	return nil
+		*columns = append(slices.Clone(*columns), named)
+	})
 }
 
-// withEntity adds an entity under the first name that the config accepts, unless it accepts none.
-func (s *Sample) withEntity(entities spec.Entities, entity spec.Entity) spec.Entities {
-	name := entity.Name
-	for _, suffix := range []string{"", "_2", "_3", "_4", "_5"} {
-		entity.Name = name + suffix
-		bare := entity
-		bare.Columns = nil
-		if s.chain.CheckEntities(append(keysOf(entities), bare), nil) == nil {
-			return append(entities, entity)
-		}
+// named returns a table's column as the config would name it. inViews says that the views will have it too.
+func named(column table.Column, inViews bool) spec.Column {
+	name := column.Name
+	if first, _ := utf8.DecodeRuneInString(name); unicode.IsDigit(first) || inViews && table.IsViewColumn(name) ||
+		table.IsReservedColumn(name) {
+		name = "data_" + name
 	}
-	return entities
-}
-
-// keysOf returns the entities without their columns, which are checked already.
-func keysOf(entities spec.Entities) spec.Entities {
-	keys := slices.Clone(entities)
-	for i := range keys {
-		keys[i].Columns = nil
+	return spec.Column{
+		Name: strings.ToValidUTF8(name[:min(len(name), table.LongestColumnName)], ""),
+		Path: spec.Path(line.PathOf(column.Path)), Type: spec.ColumnType(column.Type),
 	}
-	return keys
-}
-
-// columns returns one for each attribute that has none among the inherited. Others are other tables' columns.
-func (s *Sample) columns(from *source, attributes []*attribute, inherited, others []spec.Column) []spec.Column {
-	columns := slices.Clone(inherited)
-	for _, a := range attributes {
-		column := spec.Column{Path: s.path(from, a.name), Type: spec.ColumnType(a.possible[0].kind)}
-		covered := slices.ContainsFunc(inherited, func(c spec.Column) bool { return c.Path == column.Path })
-		if covered || len(columns) == table.MostInferred || !s.accepts("c", column.Path) {
-			continue
-		}
-		name, ok := table.NameForAttribute(spelling(a.name), func(name string) bool {
-			return slices.ContainsFunc(columns, func(c spec.Column) bool { return c.Name == name }) ||
-				slices.ContainsFunc(others,
-					func(c spec.Column) bool { return c.Name == name && c.Type != column.Type })
-		})
-		if ok && s.accepts(name, column.Path) {
-			column.Name = name
-			columns = append(columns, column)
-		}
-	}
-	return columns[len(inherited):]
-}
-
-func (s *Sample) accepts(name string, path spec.Path) bool {
-	return s.chain.CheckColumns([]spec.Column{{Name: name, Path: path, Type: spec.JSONText}}) == nil
-}
-
-// spelling puts a word before a name that the views have already, such as id, or that starts with a digit.
-func spelling(attribute string) string {
-	if name := table.Name(attribute); table.IsViewColumn(name) || table.IsFixed(name) || startsWithDigit(name) {
-		return "data_" + attribute
-	}
-	return attribute
-}
-
-func startsWithDigit(name string) bool { return name != "" && '0' <= name[0] && name[0] <= '9' }
-
-// path reads a key attribute from the key, which a delete has too, and which PostgreSQL indexes.
-func (s *Sample) path(from *source, attribute string) spec.Path {
-	within := itemFields[s.shape]
-	if rawjson.Get(from.key, attribute) != nil {
-		within = []string{line.Key}
-	}
-	return spec.Path(line.PathOf(slices.Concat(within, []string{attribute})))
 }

@@ -9,96 +9,82 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tailrace-dev/tailrace/constructs/config"
+	"github.com/tailrace-dev/tailrace/internal/spec"
 	"github.com/tailrace-dev/tailrace/internal/table/suggest"
 )
 
-// suggested returns the YAML for the lines, once a config has accepted it.
-func suggested(t *testing.T, source string, lines ...string) string {
+// suggested returns the YAML for the lines, once the config has accepted it at its end and needs nothing more.
+func suggested(t *testing.T, given string, lines ...string) string {
 	t.Helper()
-	c, err := config.Parse("f", []byte(source))
-	require.NoError(t, err)
-	sample := suggest.NewSample(c.Chain())
+	var sample suggest.Sample
 	for _, line := range lines {
 		sample.Add([]byte(line))
 	}
-	var out strings.Builder
-	require.NoError(t, sample.Suggest().Write(&out))
-	if strings.HasPrefix(out.String(), "source:") {
-		source = ""
+	suggestFor := func(yaml string) spec.View {
+		c, err := config.Parse("f", []byte(yaml))
+		require.NoError(t, err, yaml)
+		return sample.Suggest(c.Chain(), c.View())
 	}
-	_, err = config.Parse("f", []byte(source+"\n"+out.String()))
-	require.NoError(t, err, out.String())
+	suggestion := suggestFor(given)
+	if suggestion.Empty() {
+		return ""
+	}
+	var out strings.Builder
+	require.NoError(t, suggest.Write(&out, suggestion))
+	assert.True(t, suggestFor(given+"\n"+out.String()).Empty(), out.String())
 	return out.String()
 }
 
 func change(table, pk, sk, item string) string {
-	return fmt.Sprintf(`{"op":"insert","table":%q,"key":{"pk":%q,"sk":%q},"item":%s}`, table, pk, sk, item)
+	return fmt.Sprintf(`{"op":"insert","table":%q,"key":{"pk":%q,"sk":%q},"item":%s,`+
+		`"time":"2027-01-02T03:04:05.000000Z","seq":"1","id":"1"}`, table, pk, sk, item)
 }
 
 const direct = "source: {direct: {}}"
 
-func TestTheTypeIsOneThatEveryValueFits(t *testing.T) {
+func TestOnlyAColumnThatWouldLackValuesIsNamed(t *testing.T) {
 	for sample, want := range map[string]string{
-		`total 20 21`:                           "'decimal(38,9)'",
-		`itemCount 20 null`:                     "integer",
-		`discount 20`:                           "'decimal(38,9)'",
-		`item_count 20 2.5`:                     "'decimal(38,9)'",
-		`ratio 1 0.30000000000000004`:           "double",
-		`ratio 0.12345678901234567890123456789`: "string",
-		`zip "01234"`:                           "string",
-		`zip 1234 "A1"`:                         "string",
-		`paid true`:                             "boolean",
-		`paid "true"`:                           "string",
-		`due "2027-01-02"`:                      "date",
-		`due "2027-01-02" "soon"`:               "string",
-		`due "2027-01-02T03:04:05Z"`:            "timestamp",
-		`createdAt 1798859106`:                  "epochSeconds",
-		`ts 1798859106000`:                      "epochMillis",
-		`ts 1798859106000 1798859106`:           "'decimal(38,9)'",
-		`amount 1798859106`:                     "'decimal(38,9)'",
-		`tags [1] "a"`:                          "json",
+		`total 20 21 "22.5"`: "", `ratio 1 0.30000000000000004`: "", `createdAt 1798859106`: "", `to {"zip":1}`: "",
+		`due "2027-01-02" "2027-01-02T03:04:05Z"`: "",
+
+		`zip 1234 1235 "A1"`:                   "{name: zip, path: zip, type: string}",
+		`due "2027-01-02" "2027-01-03" "soon"`: "{name: due, path: due, type: string}",
+		`to {"zip":1} {"zip":2} {"zip":[]}`:    "{name: to_zip, path: to.zip, type: json}",
+		`id 1 2 "x"`:                           "{name: data_id, path: id, type: string}",
+		`2fa true true "x"`:                    "{name: data_2fa, path: 2fa, type: string}",
+		`Größe.cm 1 2 "x"`:                     `{name: größe_cm, path: Größe\.cm, type: string}`,
 	} {
 		fields := strings.Fields(sample)
 		var lines []string
 		for _, value := range fields[1:] {
 			lines = append(lines, fmt.Sprintf(`{%q:%s}`, fields[0], value))
 		}
-		assert.Contains(t, suggested(t, direct, lines...), "type: "+want+"}", sample)
+		got := strings.TrimSpace(strings.TrimPrefix(suggested(t, direct, lines...), "columns:\n  -"))
+		assert.Equal(t, want, got, sample)
 	}
 }
 
-func TestNamesAreOnesThatTheConfigTakes(t *testing.T) {
-	assert.Equal(t, `columns:
-  - {name: data_id, path: value.id, type: string}
-  - {name: data_id_2, path: value.ID, type: string}
-  - {name: a_b, path: value.a\.b, type: string}
-  - {name: data_2fa, path: value.2fa, type: boolean}
-  - {name: "null", path: value.null, type: string}
-`, suggested(t, "source: {kinesis: {}}",
-		`{"value":{"id":"a","ID":"b","a.b":"c","2fa":true,"null":"","2027-01-02":1,"a@example.com":1,"":1,"x,y":1,"no":null}}`,
-		`{"value":"text"}`))
-}
-
 func TestLabelledKeysGiveEntitiesWithTheNarrowestFirst(t *testing.T) {
-	assert.Equal(t, `columns:
-  - {name: note, path: item.note, type: string}
-entities:
+	assert.Equal(t, `entities:
   items_2:
-    key: {pk: USER#*, sk: ORDER#*#ITEM#*}
-    columns:
-      - {name: qty, path: item.qty, type: integer}
+    key: {pk: 'USER#{user_id}', sk: 'ORDER#*#ITEM#{item_id}'}
   orders:
-    key: {pk: USER#*, sk: ORDER#*}
+    key: {pk: 'USER#{user_id}', sk: 'ORDER#{order_id}'}
     columns:
-      - {name: paid, path: item.paid, type: boolean}
+      - {name: id, path: item.id, type: string}
   profiles:
-    key: {pk: USER#*, sk: PROFILE}
+    key: {pk: 'USER#{user_id}', sk: PROFILE}
+unnest:
+  orders_lines:
+    from: orders
+    path: lines
     columns:
-      - {name: name, path: item.name, type: string}
+      - {name: "n", path: value.n, type: string}
 `, suggested(t, "",
-		change("t", "USER#ALICE", "PROFILE", `{"name":"a"}`),
-		change("t", "USER#bob", "ORDER#2027-01-02T03:04", `{"paid":true,"note":1}`),
-		change("t", "USER#bob", "ORDER#1#ITEM#2", `{"qty":1}`),
+		change("t", "USER#ALICE", "PROFILE", `{"name":"a","tags":["x"]}`),
+		change("t", "USER#bob", "ORDER#2027-01-02T03:04", `{"id":1,"lines":[{"n":1},{"n":2},{"n":"x"}]}`),
+		change("t", "USER#bob", "ORDER#2", `{"id":"x"}`),
+		change("t", "USER#bob", "ORDER#1#ITEM#2", `{"order_id":1}`),
 		change("t", "settings", "1", `{"note":"a"}`)))
 }
 
@@ -113,15 +99,11 @@ func TestKeysThatOnlyLookLabelledGiveNoEntities(t *testing.T) {
 	assert.NotContains(t, suggested(t, "", many...), "entities")
 }
 
-func TestEachTableOfAListHasItsOwn(t *testing.T) {
-	assert.Equal(t, `source:
-  dynamodb:
-    - name: orders
-      columns:
-        - {name: state, path: item.state, type: string}
-    - name: flags
-      columns:
-        - {name: state_2, path: item.state, type: boolean}
+func TestTheColumnsOfAListsTablesCanBePastedAsOne(t *testing.T) {
+	assert.Equal(t, `columns:
+  - {name: state, path: item.state, type: string, table: orders}
+  - {name: state_2, path: item.state, type: json, table: flags}
 `, suggested(t, "source: {dynamodb: [{name: orders}, {name: flags}]}",
-		change("orders", "a", "b", `{"state":"new"}`), change("flags", "a", "b", `{"state":true}`)))
+		change("orders", "a", "b", `{"state":1}`), change("orders", "a", "b", `{"state":"new"}`),
+		change("flags", "a", "b", `{"state":true}`), change("flags", "a", "b", `{"state":[]}`)))
 }
