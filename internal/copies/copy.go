@@ -21,9 +21,9 @@ type Copy[Report any] interface {
 	Deploy(ctx context.Context) (attributes map[string]any, err error)
 	// Load adds the rows of the objects that the queue announces, or for a sweep, of all that the copy lacks.
 	Load(ctx context.Context, event QueueEvent) (QueueResponse, error)
-	// Scan adds an entry for each live row in scope, until the writer has enough. It begins at a cursor that an
-	// earlier call returned, or at the start for "", and returns "" once no row is left.
-	Scan(ctx context.Context, scope comparison.Scope, cursor string, out *chunk.Writer) (next string, err error)
+	// Scan adds the entries of the rows in the request's scope, until the writer has enough. The response's Next is
+	// where to go on, or "" once no row is left.
+	Scan(ctx context.Context, request comparison.Request, out *chunk.Writer) (comparison.Response, error)
 	// Rewrite removes the rows that some erasures cover, and every trace of them that the copy can reach.
 	Rewrite(ctx context.Context, removal Removal) (erasure.CopyResponse, error)
 	// Describe reports on the tables, and changes nothing. It may estimate, unless a command is waiting.

@@ -88,7 +88,7 @@ func (h *Handler[Report]) verify(ctx context.Context, r comparison.Request) (res
 		return response, errors.New("unknown request; the command is newer than the deployed stack")
 	}
 	out := chunk.NewWriter(ctx, h.Lake.Client, r.Folder)
-	if response.Next, err = h.Copy.Scan(ctx, r.Scope, r.Rows.After, out); err != nil {
+	if response, err = h.Copy.Scan(ctx, r, out); err != nil {
 		return response, err
 	}
 	response.Chunks, err = out.Close()

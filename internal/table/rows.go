@@ -67,13 +67,6 @@ func (r *Rows) Each(identity line.Identity, text []byte, visit func(row []Cell) 
 	})
 }
 
-// MayBeNull reports whether a stored row can rightly have null in the column with that index, where the row that is
-// being visited has a value. An empty map gives no column, so one that was added later is null for it.
-func (r *Rows) MayBeNull(column int) bool {
-	i := column - len(r.fixed)
-	return i >= 0 && r.typed[i].Inferred && isHollow(r.picker.value(i))
-}
-
 func (r *Rows) fitTyped(cells []Cell) {
 	r.misfits = r.misfits[:0]
 	hasNull := false

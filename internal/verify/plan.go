@@ -88,7 +88,7 @@ func (p *Plan) scanCopies(ctx context.Context, readers []deployed.Reader) (compa
 		return nil, err
 	}
 	err = each(ctx, s, "Reading the SQL copies", readers, func(ctx context.Context, reader deployed.Reader) error {
-		err := s.scanCopy(ctx, reader)
+		err := s.scanCopy(ctx, reader, comparison.RowsRequest{})
 		s.mutex.Lock()
 		defer s.mutex.Unlock()
 		if err == nil {
@@ -104,7 +104,7 @@ func (p *Plan) scanCopies(ctx context.Context, readers []deployed.Reader) (compa
 	if err != nil {
 		return nil, err
 	}
-	return compared, s.scanLake(ctx, lake)
+	return compared, s.scanLake(ctx, lake, nil)
 }
 
 func (p *Plan) add(response comparison.Response) {

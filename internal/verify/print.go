@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/tailrace-dev/tailrace/internal/copies"
@@ -19,10 +20,18 @@ func (v Verdict) Print(w io.Writer, localDir string) {
 			e.Table, human.Plural(e.Items, "item", "items"), e.Time.Std().Format(time.RFC3339))
 		for _, outcome := range v.Copies {
 			if outcome.Table == e.Table {
-				printCopy(w, outcome)
+				printOutcome(w, fmt.Sprintf("%-9s", outcome.Copy), outcome)
+			}
+		}
+		for _, outcome := range v.Tables {
+			if outcome.Table == e.Table {
+				printOutcome(w, fmt.Sprintf("%s in %s:", outcome.Name, outcome.Copy), outcome)
 			}
 		}
 		fmt.Fprintln(w)
+	}
+	if v.TablesSkipped {
+		fmt.Fprintln(w, "Histories, child tables and PostgreSQL's typed tables are not compared at this size.")
 	}
 	if v.UnreadableItems > 0 {
 		fmt.Fprintf(w, "%s could not be decoded or redacted, and so not compared.\n",
@@ -34,40 +43,31 @@ func (v Verdict) Print(w io.Writer, localDir string) {
 	for _, row := range deployed.OmissionRows(v.Omissions) {
 		fmt.Fprintln(w, human.OneLine(row))
 	}
-	switch wrong := slices.ContainsFunc(v.Copies, func(o comparison.Outcome) bool { return o.Wrong() > 0 }); {
+	switch wrong := slices.ContainsFunc(slices.Concat(v.Copies, v.Tables), isWrong); {
 	case v.Equal:
 		fmt.Fprintln(w, "Equal.")
 	case !wrong && slices.ContainsFunc(v.Omissions, copies.Omissions.LosesValues):
 		fmt.Fprintln(w, "Not equal: a query of those columns would miss values. Change the config as shown.")
 	case !wrong:
 		fmt.Fprintln(w, "Inconclusive.")
-	case onlyTablesHaveExtras(v.Copies):
-		fmt.Fprintln(w, "Not equal. The lake does not have those extra rows, so no backfill removes them. "+
-			"Drop the live table in Athena, and it is made again from its history.")
-	case localDir == "":
-		fmt.Fprintln(w, "Not equal. To repair it from this export: tailrace backfill")
 	default:
-		fmt.Fprintf(w, "Not equal. To repair it: tailrace run --out %s with the same config and this export\n",
-			localDir)
+		fmt.Fprintln(w, "Not equal.", strings.Join(v.remedies(localDir), "\n"))
 	}
 }
 
-// onlyTablesHaveExtras is true after somebody has inserted rows by hand, and nothing else is wrong.
-func onlyTablesHaveExtras(copies comparison.Report) bool {
-	return !slices.ContainsFunc(copies, func(o comparison.Outcome) bool {
-		return o.Wrong() > 0 && (o.Copy != comparison.Iceberg || o.Wrong() > o.Extra.Count)
-	})
-}
-
-func printCopy(w io.Writer, o comparison.Outcome) {
-	fmt.Fprintf(w, "  %-9s %s equal, %s missing, %s extra, %s different; %s set aside as changing\n", o.Copy,
+func printOutcome(w io.Writer, label string, o comparison.Outcome) {
+	setAside := "set aside"
+	if o.Name == "" {
+		setAside += " as changing"
+	}
+	fmt.Fprintf(w, "  %s %s equal, %s missing, %s extra, %s different; %s %s\n", label,
 		human.Number(o.Equal), human.Number(o.Missing.Count), human.Number(o.Extra.Count),
-		human.Number(o.Different.Count), human.Number(o.SetAside))
+		human.Number(o.Different.Count), human.Number(o.SetAside), setAside)
 	if o.Present > 0 {
 		fmt.Fprintf(w, "    %s present, with values that the steps make anew each time and that cannot be compared\n",
 			human.Number(o.Present))
 	}
-	if o.Inconclusive() {
+	if o.Name == "" && o.Inconclusive() {
 		fmt.Fprintln(w, "    every item has changed since just before the export; use a newer one")
 	}
 	printKeys(w, "missing", o.Missing)

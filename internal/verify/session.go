@@ -118,6 +118,9 @@ func (s *session) call(ctx context.Context, function string, r comparison.Reques
 	s.total.Chunks = append(s.total.Chunks, response.Chunks...)
 	s.total.Unreadable += response.Unreadable
 	s.total.Report.Merge(response.Report)
+	if r.Rows != nil && response.Scope.Histories != nil {
+		s.total.Scope.Histories = response.Scope.Histories
+	}
 	return response, err
 }
 

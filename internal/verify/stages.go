@@ -10,6 +10,7 @@ import (
 	"github.com/tailrace-dev/tailrace/internal/backfill/export"
 	"github.com/tailrace-dev/tailrace/internal/copies"
 	"github.com/tailrace-dev/tailrace/internal/deployed"
+	"github.com/tailrace-dev/tailrace/internal/lake"
 	"github.com/tailrace-dev/tailrace/internal/lake/s3store"
 	"github.com/tailrace-dev/tailrace/internal/verify/comparison"
 	"github.com/tailrace-dev/tailrace/internal/wiring"
@@ -52,12 +53,12 @@ func ExplainMissing(ctx context.Context, p *deployed.Pipeline, key string, cause
 }
 
 // scanCopy first has the copy load all of the lake, so that a late row is not taken for a wrong one.
-func (s *session) scanCopy(ctx context.Context, reader deployed.Reader) error {
+func (s *session) scanCopy(ctx context.Context, reader deployed.Reader, rows comparison.RowsRequest) error {
 	err := s.sweep(ctx, reader)
-	for next, more := "", true; more && err == nil; more = next != "" {
+	for more := true; more && err == nil; more = rows.After != "" {
 		var response comparison.Response
-		response, err = s.call(ctx, reader.Function, comparison.Request{Rows: &comparison.RowsRequest{After: next}})
-		next = response.Next
+		response, err = s.call(ctx, reader.Function, comparison.Request{Rows: &rows})
+		rows.After = response.Next
 	}
 	if err != nil {
 		return fmt.Errorf("read the %s copy: %w", reader.Copy, err)
@@ -81,19 +82,13 @@ const (
 	taskObjects = 500
 )
 
-// listLake returns the keys of the lake's objects, divided into tasks for scanLake.
-func (s *session) listLake(ctx context.Context) (tasks [][]string, err error) {
+// listLake returns the lake's objects, in the order of their keys.
+func (s *session) listLake(ctx context.Context) (objects []lake.Object, err error) {
 	p := s.pipeline
-	var size int64
-	err = p.Walk(ctx, p.Lake, p.Prefix+wiring.LakeData, func(key string, bytes int64) {
-		if tasks == nil || size >= taskBytes || len(tasks[len(tasks)-1]) == taskObjects {
-			tasks = append(tasks, nil)
-			size = 0
-		}
-		tasks[len(tasks)-1] = append(tasks[len(tasks)-1], key)
-		size += bytes
+	err = p.Walk(ctx, p.Lake, p.Prefix+wiring.LakeData, func(key string, size int64) {
+		objects = append(objects, lake.Object{Key: key, Size: size})
 	})
-	return tasks, err
+	return objects, err
 }
 
 // lakeExpires reports whether a lifecycle rule deletes or archives the lake's lines. If the bucket does not say, only
@@ -107,17 +102,32 @@ func (s *session) lakeExpires(ctx context.Context) (bool, error) {
 	return slices.ContainsFunc(expiries, func(e s3store.Expiry) bool { return e.Reaches(p.Prefix + wiring.LakeData) }), err
 }
 
-func (s *session) scanLake(ctx context.Context, tasks [][]string) error {
-	return each(ctx, s, "Reading the lake", tasks, func(ctx context.Context, keys []string) error {
-		for len(keys) > 0 {
-			response, err := s.call(ctx, s.pipeline.Backfill, comparison.Request{Objects: keys})
+// scanLake has chunks made of the objects that the copies had loaded, and of those that came late.
+func (s *session) scanLake(ctx context.Context, loaded, late []lake.Object) error {
+	requests := slices.Concat(lakeRequests(loaded, false), lakeRequests(late, true))
+	return each(ctx, s, "Reading the lake", requests, func(ctx context.Context, request comparison.Request) error {
+		for len(request.Objects) > 0 {
+			response, err := s.call(ctx, s.pipeline.Backfill, request)
 			if err != nil {
 				return err
 			}
-			keys = keys[response.Read:]
+			request.Objects = request.Objects[response.Read:]
 		}
 		return nil
 	})
+}
+
+func lakeRequests(objects []lake.Object, late bool) (requests []comparison.Request) {
+	for len(objects) > 0 {
+		request := comparison.Request{Late: late}
+		for size := int64(0); len(objects) > 0 && size < taskBytes && len(request.Objects) < taskObjects; {
+			request.Objects = append(request.Objects, objects[0].Key)
+			size += objects[0].Size
+			objects = objects[1:]
+		}
+		requests = append(requests, request)
+	}
+	return requests
 }
 
 // A partition must fit in memory. It is at least one section, which limits the size of a comparison.
@@ -135,7 +145,7 @@ func (s *session) eachPartition(
 	for first, last := 0, 0; last < comparison.Sections; last++ {
 		size := partitionOf(chunks, first, last).Size()
 		if size > maxPartitionBytes {
-			return errors.New("the lake is past the size that can be compared, which is about a billion changes")
+			return errors.New("the lake is past the size that can be compared, which is several hundred million changes")
 		}
 		if size >= partitionBytes || size > 0 && last == comparison.Sections-1 {
 			spans = append(spans, [2]int{first, last})

@@ -1,12 +1,15 @@
 package verify
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/tailrace-dev/tailrace/internal/copies"
 	"github.com/tailrace-dev/tailrace/internal/deployed"
+	"github.com/tailrace-dev/tailrace/internal/lake"
 	"github.com/tailrace-dev/tailrace/internal/record"
 	"github.com/tailrace-dev/tailrace/internal/verify/comparison"
 	"github.com/tailrace-dev/tailrace/internal/wiring"
@@ -24,6 +27,10 @@ type Verdict struct {
 	Equal   bool              `json:"equal"`
 	Exports []Exported        `json:"exports"`
 	Copies  comparison.Report `json:"copies"`
+	// Tables has the SQL tables that follow from the lake or from a copy's items: histories, child tables, and
+	// PostgreSQL's live tables. TablesSkipped says that there was too much to compare those.
+	Tables        comparison.Report `json:"tables,omitempty"`
+	TablesSkipped bool              `json:"tablesSkipped,omitempty"`
 	// Omissions is what the SQL tables' columns leave out of the items.
 	Omissions []copies.Omissions `json:"omissions,omitempty"`
 	// UnreadableItems were refused before they had a key, and UnreadableObjects are in the lake.
@@ -65,33 +72,85 @@ func Verify(
 		}
 	}
 	v.UnreadableItems = s.total.Unreadable
-	if err := each(ctx, s, "Reading the SQL copies", readers, s.scanCopy); err != nil {
+	if err := s.scanCopiesAndLake(ctx, readers); err != nil {
 		return v, err
+	}
+	v.UnreadableObjects = s.total.Unreadable - v.UnreadableItems
+	if v.UnreadableObjects > 0 { // which may have held any change
+		s.scope.LostBefore = record.TimeOf(time.Now())
 	}
 	if v.Omissions, err = s.omissions(ctx, readers); err != nil {
 		return v, err
 	}
-	// The lake is read last, so that it has every change that a SQL copy has.
-	lake, err := s.listLake(ctx)
-	if err != nil {
-		return v, err
-	}
-	if err := s.scanLake(ctx, lake); err != nil {
-		return v, err
-	}
-	v.UnreadableObjects = s.total.Unreadable - v.UnreadableItems
+	v.TablesSkipped = s.needsAthena()
 	err = s.compare(ctx, compared)
 
 	for i, e := range exports {
 		v.Exports = append(v.Exports, Exported{s.scope.Tables[i].Name, e.Origin.Export, e.Origin.Time, e.Items})
 	}
-	v.Copies = s.total.Report
-	differs := slices.ContainsFunc(v.Copies, func(o comparison.Outcome) bool {
-		return o.Wrong() > 0 || o.Inconclusive()
+	for _, o := range s.total.Report {
+		if o.Name == "" {
+			v.Copies = append(v.Copies, o)
+		} else {
+			v.Tables = append(v.Tables, o)
+		}
+	}
+	slices.SortFunc(v.Tables, func(a, b comparison.Outcome) int {
+		return cmp.Or(cmp.Compare(a.Copy, b.Copy), cmp.Compare(a.Name, b.Name))
 	})
+	differs := slices.ContainsFunc(s.total.Report, isWrong) || slices.ContainsFunc(v.Copies, comparison.Outcome.Inconclusive)
 	lacksValues := slices.ContainsFunc(v.Omissions, copies.Omissions.LosesValues)
 	v.Equal = err == nil && s.total.Unreadable == 0 && !differs && !lacksValues
 	return v, err
+}
+
+func isWrong(o comparison.Outcome) bool { return o.Wrong() > 0 }
+
+// scanCopiesAndLake reads the lake last, so that it has every change that a SQL copy has. It lists it first too,
+// because the copies must have all of that.
+func (s *session) scanCopiesAndLake(ctx context.Context, readers []deployed.Reader) error {
+	loaded, err := s.listLake(ctx)
+	if err != nil {
+		return err
+	}
+	err = each(ctx, s, "Reading the SQL copies", readers, func(ctx context.Context, reader deployed.Reader) error {
+		return s.scanCopy(ctx, reader, comparison.RowsRequest{Histories: true})
+	})
+	if err != nil {
+		return err
+	}
+	s.scope.Histories = s.total.Scope.Histories
+	all, err := s.listLake(ctx)
+	if err != nil {
+		return err
+	}
+	if s.scope.LostBefore, err = s.lostBefore(ctx, all); err != nil {
+		return err
+	}
+	late := slices.DeleteFunc(all, func(object lake.Object) bool {
+		_, found := slices.BinarySearchFunc(loaded, object.Key, func(o lake.Object, key string) int {
+			return cmp.Compare(o.Key, key)
+		})
+		return found
+	})
+	return s.scanLake(ctx, loaded, late)
+}
+
+// lostBefore returns the time before which the changes of a history may have expired from the lake, or zero. A change
+// is older than its object, and objects expire in the order of their days.
+func (s *session) lostBefore(ctx context.Context, objects []lake.Object) (record.Time, error) {
+	if s.scope.Histories == nil {
+		return 0, nil
+	}
+	if expires, err := s.lakeExpires(ctx); err != nil || !expires {
+		return 0, err
+	}
+	oldest := time.Now()
+	if len(objects) > 0 {
+		oldest = lake.Arrival(objects[0].Key)
+	}
+	const margin = 2 // days: that of the oldest object, and one for which Firehose may have tried to write it
+	return record.TimeOf(oldest.AddDate(0, 0, margin)), nil
 }
 
 // omissions leaves out the tables that are not being verified.
@@ -111,9 +170,13 @@ func (s *session) omissions(ctx context.Context, readers []deployed.Reader) (all
 // AthenaBytes is about a hundred million entries. Above that, partitions get slow: each reads from every chunk.
 const AthenaBytes = 16 << 30
 
-func (s *session) compare(ctx context.Context, compared []comparison.Copy) error {
+func (s *session) needsAthena() bool {
 	size := partitionOf(s.total.Chunks, 0, comparison.Sections-1).Size()
-	if s.pipeline.TableWriter != "" && s.AthenaBytes > 0 && size > s.AthenaBytes {
+	return s.pipeline.TableWriter != "" && s.AthenaBytes > 0 && size > s.AthenaBytes
+}
+
+func (s *session) compare(ctx context.Context, compared []comparison.Copy) error {
+	if s.needsAthena() {
 		return s.compareOnAthena(ctx, compared)
 	}
 	return s.eachPartition(ctx, "Comparing", func(ctx context.Context, partition *comparison.Partition) error {

@@ -33,6 +33,7 @@ import (
 	"github.com/tailrace-dev/tailrace/internal/verify"
 	"github.com/tailrace-dev/tailrace/internal/verify/comparison"
 	. "github.com/tailrace-dev/tailrace/test/harness"
+	"github.com/tailrace-dev/tailrace/test/rig"
 )
 
 // withSets has a set, which the stream and the export give in different orders, and a list.
@@ -69,22 +70,7 @@ func editIceberg(t *testing.T, out, key string) {
 	require.NoError(t, err)
 	live, err := catalog.Open(t.Context(), entry, func(ctx context.Context) (format.Entry, error) { return catalog.Get(ctx, "orders") })
 	require.NoError(t, err)
-	live.Retention = time.Hour
-	change, columns := live.NewChange(), live.ColumnNames()
-	w, err := change.NewWriter(columns)
-	require.NoError(t, err)
-	require.NoError(t, live.Scan(t.Context(), format.Scan{Files: live.Files, Columns: columns}, func(row *format.Row) error {
-		if string(row.Cells[slices.Index(columns, "_key")].Text) != key {
-			return nil
-		}
-		var replaced format.Positions
-		replaced.Add(row.Position)
-		cells := slices.Clone(row.Cells)
-		cells[slices.Index(columns, "status")] = table.TextCell([]byte("edited"))
-		change.Delete(live.Files[row.File], replaced)
-		return w.Add(t.Context(), cells)
-	}))
-	require.NoError(t, change.Commit(t.Context(), nil))
+	rig.Edit(t, live, "_key", key, rig.Cells{"status": table.TextCell([]byte("edited"))})
 }
 
 // wrongItems returns what verify names, as "copy kind key".

@@ -27,12 +27,7 @@ func newLineMaker(has []string) *lineMaker {
 
 // of returns a row's line, which is valid until the next, and its time.
 func (m *lineMaker) of(row *format.Row) ([]byte, time.Time) {
-	cell := func(name string) []byte {
-		if i := slices.Index(m.columns, name); i >= 0 && row.Cells[i].Valid {
-			return row.Cells[i].Text
-		}
-		return nil
-	}
+	cell := func(name string) []byte { return m.cell(row, name) }
 	moment := records.Time(row.Cells[0].Int)
 	switch {
 	case slices.Contains(m.columns, table.Op):
@@ -55,6 +50,14 @@ func (m *lineMaker) of(row *format.Row) ([]byte, time.Time) {
 		m.text = append(m.text, extra[1:]...)
 	}
 	return m.text, moment.Std()
+}
+
+// cell returns the text of one of a row's columns, or nil.
+func (m *lineMaker) cell(row *format.Row, name string) []byte {
+	if i := slices.Index(m.columns, name); i >= 0 && row.Cells[i].Valid {
+		return row.Cells[i].Text
+	}
+	return nil
 }
 
 // identityOf returns the identity of a row that begins with [identityColumns], in the memory of the last one.

@@ -16,20 +16,22 @@ import (
 const scanPageRows = 50_000
 
 // Scan goes through the rows that the views show, in the order of their identities.
-func (d *database) Scan(ctx context.Context, scope comparison.Scope, cursor string, out *chunk.Writer) (string, error) {
-	after, err := hex.DecodeString(cursor)
+func (d *database) Scan(
+	ctx context.Context, request comparison.Request, out *chunk.Writer,
+) (response comparison.Response, _ error) {
+	after, err := hex.DecodeString(request.Rows.After)
 	if err != nil {
-		return "", err
+		return response, err
 	}
 	s, err := d.open(ctx)
 	if err != nil {
-		return "", err
+		return response, err
 	}
 	defer s.Close(ctx)
 	for {
-		after, err = s.scanPage(ctx, scope, after, out)
+		after, err = s.scanPage(ctx, request.Scope, after, out)
 		if err != nil || after == nil || out.Enough() {
-			return hex.EncodeToString(after), err
+			return comparison.Response{Next: hex.EncodeToString(after)}, err
 		}
 	}
 }

@@ -1,6 +1,6 @@
-// Package comparison compares copies of a table that are too large to hold. Each copy is turned into
-// entries, one for each item. Entries are lines of text that sort by their item, so any partition of the items
-// can be compared apart from the rest.
+// Package comparison compares copies of a table that are too large to hold. Each copy is turned into entries: one for
+// each item, and others for the rows of its histories and of the tables that follow from its items. Entries are lines
+// of text that sort by their item or change, so any partition of those can be compared apart from the rest.
 package comparison
 
 import (
@@ -13,6 +13,8 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/tailrace-dev/tailrace/internal/line"
+	"github.com/tailrace-dev/tailrace/internal/rawjson"
+	"github.com/tailrace-dev/tailrace/internal/table"
 )
 
 // Copy is a place that should hold a table's items.
@@ -25,6 +27,9 @@ const (
 	Iceberg  Copy = "iceberg"
 	Postgres Copy = "postgres"
 )
+
+// late is no copy. Its entry says that a line came after the SQL copies had loaded the lake, so they may lack it.
+const late Copy = "late"
 
 // The states of an entry that are not a fingerprint.
 const (
@@ -49,6 +54,8 @@ type Entry struct {
 	// Table is text, and Key is compact JSON.
 	Table, Key []byte
 
+	// rows is set if the entry is not of an item, but of some rows in one SQL table.
+	rows  rowsOf
 	extra Fingerprint
 }
 
@@ -64,6 +71,9 @@ const (
 	ordersColumn
 	extraNamesColumn
 	extraValuesColumn
+	sideColumn
+	kindColumn
+	nameColumn
 	tableColumn
 	keyColumn
 	columns
@@ -73,10 +83,20 @@ const (
 func (e *Entry) Append(dst []byte) []byte {
 	dst = hex.AppendEncode(dst, e.Identity[:identityDigits/2])
 	dst = append(append(dst, '\t'), e.Copy...)
-	for _, column := range [...][]byte{e.Position, e.State, e.Orders, e.Extras.State, e.Extras.Orders, e.Table, e.Key} {
+	for _, column := range [...][]byte{e.Position, e.State, e.Orders, e.Extras.State, e.Extras.Orders} {
 		dst = append(append(dst, '\t'), column...)
 	}
+	for _, column := range [...]string{string(e.rows.side), string(e.rows.kind), e.rows.name} {
+		dst = append(append(dst, '\t'), column...)
+	}
+	dst = append(append(dst, '\t'), e.Table...)
+	dst = append(append(dst, '\t'), e.Key...)
 	return append(dst, '\n')
+}
+
+// Late returns the entry which says that this one's line came too late for the SQL copies.
+func (e *Entry) Late() *Entry {
+	return &Entry{Identity: e.Identity, Copy: late, Table: e.Table, Key: e.Key}
 }
 
 // Read sets the entry from a line, and reports whether the line is a change.
@@ -128,8 +148,28 @@ func (e *Entry) ReadKey(header line.Header) bool {
 	return true
 }
 
+// SetKey is [Entry.ReadKey] for a stored row of a group's table. One that was written by hand may hold anything, and is
+// reported under the group's source all the same.
+func (e *Entry) SetKey(group table.Group, source, key []byte) {
+	e.Position = append(rawjson.AppendString(e.Position[:0], source), key...)
+	e.Identity = sha256.Sum256(e.Position)
+	e.Position = e.Position[:0]
+	e.Table, e.Key = source, key
+	if group.From != "" && group.From != string(source) || bytes.ContainsAny(source, "\t\n") {
+		e.Table = []byte(group.From)
+	}
+	if rawjson.Check(key) != nil || bytes.ContainsAny(key, "\t\n") {
+		e.Key = rawjson.AppendString(nil, key)
+	}
+}
+
 // fields is an entry's text, by column.
 type fields [columns][]byte
+
+// isItemIn reports whether the entry is a copy's view of an item.
+func (f *fields) isItemIn(c Copy) bool {
+	return string(f[copyColumn]) == string(c) && len(f[sideColumn]) == 0
+}
 
 func (f *fields) deletes() bool { return string(f[stateColumn]) == deleted }
 
@@ -153,7 +193,7 @@ func SectionOf(text []byte) int {
 // Supersedes reports whether two neighbouring entries are lake lines of one item, so that only the later counts. A SQL
 // copy should have one row for an item, so there a second entry is kept, and reported.
 func Supersedes(text, before []byte) bool {
-	const same = identityDigits + len("\t"+Lake)
-	return len(text) > same && string(text[identityDigits+1:same]) == string(Lake) &&
-		bytes.HasPrefix(before, text[:same])
+	const prefix = identityDigits + len("\t"+Lake)
+	return len(text) > prefix && string(text[identityDigits+1:prefix]) == string(Lake) &&
+		bytes.HasPrefix(before, text[:prefix])
 }

@@ -9,10 +9,10 @@ import (
 )
 
 // comparison is [Scope.Compare] in Athena's SQL, for too many entries to compare a partition at a time. A test checks
-// that the two agree.
+// that the two agree. It leaves out the entries of rows.
 const comparison = `WITH entries AS (
-  SELECT f[1] AS identity, f[2] AS copy, f[3] AS place, f[4] AS state, f[5] AS orders, f[8] AS name, f[9] AS item_key
-  FROM (SELECT split(line, chr(9), 9) AS f FROM %[1]s)
+  SELECT f[1] AS identity, f[2] AS copy, f[3] AS place, f[4] AS state, f[5] AS orders, f[11] AS name, f[12] AS item_key
+  FROM (SELECT split(line, chr(9), 12) AS f FROM %[1]s) WHERE f[8] = ''
 ), newest AS (
   SELECT identity, copy, min(name) AS name, max(place) AS place, max_by(item_key, place) AS item_key,
     IF(copy <> '` + string(Lake) + `' AND count(*) > 1, '` + Invalid + `', max_by(state, place)) AS state,

@@ -126,11 +126,11 @@ func (t *Table) hasRight(exported, inLake *fields) bool {
 	return own && revision >= t.Revision
 }
 
-// agrees reports whether every copy has the item as the lake does.
+// agrees reports whether every copy has the item as the lake does, and the rows that follow from it.
 func (it item) agrees(inLake *fields, copies []Copy) bool {
+	differs := func(r rows) bool { return r.judge() != same }
 	return !slices.ContainsFunc(copies, func(c Copy) bool {
-		held := it.in(c)
-		return held == nil || !equal(inLake, held) || !equalExtras(inLake, held)
+		return !it.followsLake(c) || !equalExtras(inLake, it.in(c)) || slices.ContainsFunc(it.rowsIn(c), differs)
 	})
 }
 

@@ -13,9 +13,9 @@ type VerifyEvent struct {
 }
 
 // Version rises whenever a function of an earlier release would misread the requests.
-const Version = 1
+const Version = 2
 
-// Request asks for one step of a comparison. Beside the first three fields, exactly one is set. Rows goes to
+// Request asks for one step of a comparison. Beside the first four fields, exactly one is set. Rows goes to
 // a SQL copy's function, Query to the tables function, and the rest to the backfill function.
 type Request struct {
 	// Folder, below the lake's work folder, receives the chunks.
@@ -23,6 +23,8 @@ type Request struct {
 	Scope  Scope  `json:"scope,omitzero"`
 	// KeysOnly makes File skip the steps and the fingerprints.
 	KeysOnly bool `json:"keysOnly,omitempty"`
+	// Late says that Objects came after the SQL copies had loaded the lake.
+	Late bool `json:"late,omitempty"`
 
 	// Begin asks for the scope of a comparison with these exports.
 	Begin []record.Origin `json:"begin,omitzero"`
@@ -43,6 +45,8 @@ type Request struct {
 type RowsRequest struct {
 	// After is the last response's Next.
 	After string `json:"after,omitempty"`
+	// Histories asks for those too, and for their groups in the response's scope.
+	Histories bool `json:"histories,omitempty"`
 }
 
 // Chunk is an S3 object of sorted entries.

@@ -18,6 +18,7 @@ import (
 	"github.com/tailrace-dev/tailrace/internal/chain/dynamo"
 	"github.com/tailrace-dev/tailrace/internal/lake"
 	"github.com/tailrace-dev/tailrace/internal/line"
+	"github.com/tailrace-dev/tailrace/internal/rawjson"
 	"github.com/tailrace-dev/tailrace/internal/record"
 	"github.com/tailrace-dev/tailrace/internal/stream/sink"
 	"github.com/tailrace-dev/tailrace/internal/verify/chunk"
@@ -97,15 +98,27 @@ func (h Handler) scanLake(
 		return response, err
 	}
 	entry := comparison.Entry{Copy: comparison.Lake}
-	add := func(_ int, text []byte) error {
+	var changes comparison.Changes
+	add := func(e *comparison.Entry) {
+		out.Add(e)
+		if request.Late {
+			out.Add(e.Late())
+		}
+	}
+	visit := func(_ int, text []byte) error {
+		text = rawjson.TrimSpace(text)
 		header, refused := line.Changes.Admit(text)
-		if refused == nil && request.Scope.Find(header.Table()) != nil && entry.Read(header) {
-			out.Add(&entry)
+		if refused != nil || request.Scope.Find(header.Table()) == nil || !entry.Read(header) {
+			return nil //nolint:nilerr // such a line is in no copy either
+		}
+		add(&entry)
+		if change := changes.Wanted(request.Scope.Histories, header, text); change != nil {
+			add(change)
 		}
 		return nil
 	}
 	for _, key := range request.Objects {
-		switch err := h.Lake.EachLine(ctx, key, add); {
+		switch err := h.Lake.EachLine(ctx, key, visit); {
 		case errors.Is(err, lake.ErrUnreadable):
 			response.Unreadable++
 		case err != nil && response.Read > 0: // the next call begins with this object, and keeps what was read
