@@ -125,6 +125,12 @@ func (h Header) Item() []byte { return h.item }
 // Seq is its place in its shard.
 func (h Header) Seq() []byte { return h.seq }
 
+// MayRepair reports whether the line is a snapshot with a revision, as each is that a backfill writes because a copy
+// has been changed by hand.
+func (h Header) MayRepair() bool {
+	return string(h.op) == `"`+string(Snapshot)+`"` && len(bytes.TrimLeft(h.seq, "0")) > 0
+}
+
 // ID is the same for a line and its repeats.
 func (h Header) ID() []byte { return h.id }
 

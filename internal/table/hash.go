@@ -16,6 +16,8 @@ import (
 type RowHasher struct {
 	// ByMeaning is for an engine that respells JSON and numbers.
 	ByMeaning bool
+	// QuotesJSON hashes JSON as the string that such an engine keeps in its place, if it refuses the line.
+	QuotesJSON bool
 
 	columns []hashedColumn
 	json    fingerprint.Hasher
@@ -46,7 +48,11 @@ func (h *RowHasher) Sum(row []Cell) uint64 {
 	var sum uint64
 	for i := range h.columns {
 		column := &h.columns[i]
-		if cell := &row[column.index]; cell.Valid && !column.isAsGoodAsNull(cell.Text) {
+		cell := row[column.index]
+		if h.QuotesJSON && column.Type == JSON {
+			cell.Text = rawjson.AppendString(nil, cell.Text)
+		}
+		if cell.Valid && !column.isAsGoodAsNull(cell.Text) {
 			sum += fingerprint.Mix(column.name, h.hash(column.Type, &cell.Value))
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tailrace-dev/tailrace/internal/shell"
 	"github.com/tailrace-dev/tailrace/internal/table"
+	"github.com/tailrace-dev/tailrace/internal/table/sql"
 	"github.com/tailrace-dev/tailrace/internal/verify/comparison"
 )
 
@@ -37,7 +38,7 @@ func (v Verdict) remedies(localDir string) (remedies []string) {
 
 var strayRemedies = map[comparison.Copy]string{
 	comparison.Iceberg:  "Drop the live table in Athena, and it is made again from its history.",
-	comparison.Postgres: "Delete them from tailrace_lines in PostgreSQL.",
+	comparison.Postgres: "Delete them from tailrace_lines in PostgreSQL, and from the typed tables.",
 }
 
 // needsBackfill reports whether more is wrong in a copy than its strays and its live tables account for.
@@ -67,6 +68,10 @@ func (v Verdict) inLiveTables(o comparison.Outcome) (sum comparison.Outcome) {
 
 // rebuild says how to have a table built again. A backfill would not reach a history's rows, nor those without an item.
 func rebuild(o comparison.Outcome, localDir string) string {
+	if o.Copy == comparison.Postgres { // which keeps the views on it, and its grants
+		return fmt.Sprintf("To have %s built again, run this in PostgreSQL, in its schema: "+
+			"UPDATE tailrace_tables SET stale = true WHERE relation = '%s'::regclass", o.Name, sql.Name(o.Name))
+	}
 	source := "its parent"
 	if o.Kind == table.History {
 		source = "the lines that the lake still has"

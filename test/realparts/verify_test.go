@@ -4,6 +4,7 @@ package realparts
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -73,21 +75,23 @@ func editIceberg(t *testing.T, out, key string) {
 	rig.Edit(t, live, "_key", key, rig.Cells{"status": table.TextCell([]byte("edited"))})
 }
 
-// wrongItems returns what verify names, as "copy kind key".
+// wrongItems returns what verify names, as "copy kind key" or "table kind key".
 func wrongItems(t *testing.T, out, export string) (named []string, verdict verify.Verdict) {
 	result := CLI(t, "verify", "--local", out, "--json", export).Try()
 	require.NoError(t, json.Unmarshal([]byte(result.Stdout), &verdict), result.Stderr)
 	require.Equal(t, verdict.Equal, result.Status == 0)
-	require.Len(t, verdict.Copies, 3)
-	for _, o := range verdict.Copies {
+	return namesOf(slices.Concat(verdict.Copies, verdict.Tables)), verdict
+}
+
+func namesOf(report comparison.Report) (named []string) {
+	for _, o := range report {
 		for kind, found := range map[string]comparison.Found{"missing": o.Missing, "extra": o.Extra, "different": o.Different} {
-			require.Len(t, found.Keys, found.Count)
 			for _, key := range found.Keys {
-				named = append(named, fmt.Sprintf("%s %s %s", o.Copy, kind, rawjson.AppendCompact(nil, key)))
+				named = append(named, fmt.Sprintf("%s %s %s", cmp.Or(o.Name, string(o.Copy)), kind, rawjson.AppendCompact(nil, key)))
 			}
 		}
 	}
-	return named, verdict
+	return named
 }
 
 func TestVerifyNamesWhatIsWrongAndABackfillRepairsIt(t *testing.T) {
@@ -171,6 +175,7 @@ athena: {database: shop}`, strings.Replace(sample.StreamARN, "orders", table, 1)
 	named, verdict := wrongItems(t, out, exported)
 	assert.ElementsMatch(t, want, named)
 	assert.False(t, verdict.Equal)
+	require.Len(t, verdict.Copies, 3)
 
 	assert.NotContains(t, run("restored", exported).Stderr, "has changed")
 	named, verdict = wrongItems(t, out, exported)
@@ -197,4 +202,84 @@ func union(a, b map[string]string) map[string]string {
 	both := maps.Clone(a)
 	maps.Copy(both, b)
 	return both
+}
+
+func TestVerifyNamesWhatIsWrongInPostgreSQLsTypedTables(t *testing.T) {
+	server := startPostgres(t)
+	url, out := server.newDatabase(), t.TempDir()
+	database := server.connect(url)
+	execute := func(statement string) {
+		_, err := database.Exec(t.Context(), statement)
+		require.NoError(t, err)
+	}
+	edits := map[string]string{
+		"deleted": "DELETE FROM %s", "decimal": "UPDATE %s SET price = 'NaN'", "double": "UPDATE %s SET ratio = 2",
+		"text": "UPDATE %s SET note = 'x'", "boolean": "UPDATE %s SET paid = false", "date": "UPDATE %s SET day = day + 1",
+		"time": "UPDATE %s SET at = 'infinity'", "json": "UPDATE %s SET list = '[2,1]'", "null": "UPDATE %s SET tax = NULL",
+		"item": "UPDATE %s SET _item = '{}'", "id": "UPDATE %s SET _id = 'x'", "doubled": "INSERT INTO %[1]s SELECT * FROM %[1]s",
+	}
+	const values = `"price":0.00,"ratio":1e-300,"note":"\u0000é","paid":true,"day":"1999-12-31","at":"1969-12-31T23:59:59.9995Z",` +
+		`"list":[1,2.0,{"b":1e3,"a":null}],"tax":-1.5,"hollow":{}`
+	items := map[string]string{}
+	for _, pk := range append(slices.Collect(maps.Keys(edits)), "stray", "untouched", `nul\u0000`) {
+		items[pk] = fmt.Sprintf(`{"sk":"1","pk":"%s",%s,"parts":[{%[2]s}]}`, pk, values)
+	}
+	items["respelled"] = `{"sk":"1","pk":"respelled","note":1e3,"ratio":-0,"parts":[null,1,{"note":1.0e1}]}`
+	items["refused"] = `{"sk":"1","pk":"refused","list":[1e999999],"parts":[{"list":{}}]}`
+	exported := exportOf(t, "orders", items, time.Now())
+	config := Temp(t, "pipeline.yaml", `
+source: {dynamodb: {name: orders}}
+columns:
+  - {name: note, path: item.note, type: string}
+  - {name: ratio, path: item.ratio, type: double}
+  - {name: at, path: item.at, type: timestamp}
+unnest: {parts: {from: orders, path: parts}}`)
+	backfill := func() { CLI(t, "run", "-c", config, "-o", out, "--postgres", url, exported).Must() }
+	// damage edits each item's row in a table, and returns what verify should say of it.
+	damage := func(name string) (want []string) {
+		for pk, edit := range edits {
+			execute(fmt.Sprintf(edit, name) + ` WHERE _key LIKE '%"` + pk + `"%'`)
+			kind := "different"
+			if pk == "deleted" {
+				kind = "missing"
+			}
+			want = append(want, fmt.Sprintf(`%s %s {"pk":%q,"sk":"1"}`, name, kind, pk))
+		}
+		return want
+	}
+	check := func(want ...string) verify.Verdict {
+		t.Helper()
+		_, verdict := wrongItems(t, out, exported)
+		for _, o := range verdict.Tables {
+			count := len(slices.DeleteFunc(slices.Clone(want), func(s string) bool { return !strings.HasPrefix(s, o.Name) }))
+			assert.Equal(t, count, o.Wrong(), o.Name)
+		}
+		assert.Subset(t, want, namesOf(verdict.Tables))
+		require.Len(t, verdict.Tables, 2)
+		return verdict
+	}
+	backfill()
+	assert.Equal(t, len(items), check().Copies[1].Equal)
+
+	execute("CREATE VIEW mine AS SELECT price FROM orders")
+	execute(`INSERT INTO parts (_key) VALUES ('{}'); INSERT INTO orders (_table, _key) VALUES ('orders', '{}')`)
+	verdict := check(slices.Concat(damage("orders"), damage("parts"), []string{"orders extra {}", "parts extra {}"})...)
+	assert.False(t, verdict.Equal)
+	assert.Equal(t, len(edits)+1, verdict.Copies[1].Wrong(), "the live table counts for the copy")
+	var said strings.Builder
+	verdict.Print(&said, out)
+	assert.NotContains(t, said.String(), "tailrace run")
+	for _, statement := range regexp.MustCompile("UPDATE .*").FindAllString(said.String(), -1) {
+		execute(statement)
+	}
+	check()
+	assert.Len(t, column(t, database, "SELECT 'row' FROM mine"), len(items))
+
+	// A backfill repairs them too, and the rows that have lost their line.
+	damage("orders")
+	damage("parts")
+	execute(`DELETE FROM tailrace_lines WHERE line->'key'->>'pk' = 'stray'`)
+	backfill()
+	assert.Equal(t, len(items), check().Copies[1].Equal)
+	assert.Len(t, Delivered(t, out), len(items)+len(edits)+1)
 }

@@ -38,7 +38,7 @@ func (w *Writer) Scan(
 	}
 	var scans []tableScan
 	for _, g := range in.groups {
-		if g.From != "" && request.Scope.Find([]byte(g.From)) == nil {
+		if !request.Scope.Covers(g.Group) {
 			continue
 		}
 		scanned := g.followers()

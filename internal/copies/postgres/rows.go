@@ -31,7 +31,9 @@ type row struct {
 	deleted                  bool
 	// refused says that jsonb does not take the line.
 	refused bool
-	nuls    int
+	// mayRepair is [line.Header.MayRepair].
+	mayRepair bool
+	nuls      int
 
 	// source, key and origin say which typed rows are its own. They are the same for a line that comes from the lake
 	// and from the table.
@@ -135,6 +137,7 @@ func (rb *rowBatch) keepPosition(shape line.Shape, read *lake.Row) []byte {
 }
 
 func (rb *rowBatch) readHeader(r *row, header line.Header) {
+	r.mayRepair = header.MayRepair()
 	r.source = rb.keep(header.Table())
 	rb.scratch = appendKey(rb.scratch[:0], header.Key())
 	r.key = rb.keep(rb.scratch)

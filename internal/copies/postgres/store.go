@@ -76,6 +76,9 @@ func (tx *transaction) merge(ctx context.Context, rows []*row) error {
 	newer := slices.DeleteFunc(slices.Clone(rows), func(r *row) bool { return !isNewer[r] })
 	superseded := slices.DeleteFunc(slices.Clone(rows), func(r *row) bool { return isNewer[r] })
 	for _, t := range tx.catalog.tables {
+		if err := tx.removeStrays(ctx, t, newer); err != nil {
+			return err
+		}
 		if err := tx.addRows(ctx, t, newer, superseded); err != nil {
 			return err
 		}

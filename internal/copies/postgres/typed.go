@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"unicode"
 
 	"github.com/tailrace-dev/tailrace/internal/copies"
 	"github.com/tailrace-dev/tailrace/internal/rawjson"
@@ -184,5 +185,23 @@ func (tx *transaction) removeRows(ctx context.Context, t *typedTable, lines []*r
 		WHERE t.%[2]s = old.%[2]s AND (coalesce(t._key, ''), t._id, coalesce(t._seq, ''), coalesce(t._micros, 0))
 			IS NOT DISTINCT FROM (old._key, old._id, old._seq, old._micros)`, t.relation, t.LineColumn()),
 		keys, ids, seqs, micros)
+	return err
+}
+
+// removeStrays deletes all the rows of the items that some lines repair. Those that were edited by hand, or whose line
+// was deleted by hand, are no longer any line's own. A key with U+FFFD may be another item's too, and is left alone.
+func (tx *transaction) removeStrays(ctx context.Context, t *typedTable, lines []*row) error {
+	var sources, keys []string
+	for _, r := range lines {
+		if r.mayRepair && t.Takes(r.source, r.key) && !bytes.ContainsRune(r.key, unicode.ReplacementChar) {
+			sources = append(sources, string(r.source))
+			keys = append(keys, string(r.key))
+		}
+	}
+	if len(keys) == 0 {
+		return nil
+	}
+	_, err := tx.Exec(ctx, `DELETE FROM `+t.relation+` AS t USING unnest($1::text[], $2::text[]) AS item (_table, _key)
+		WHERE t._key = item._key AND t._table = item._table`, sources, keys)
 	return err
 }

@@ -40,6 +40,11 @@ func (s Scope) Find(name []byte) *Table {
 	return nil
 }
 
+// Covers reports whether a group's tables are compared.
+func (s Scope) Covers(group table.Group) bool {
+	return group.From == "" || s.Find([]byte(group.From)) != nil
+}
+
 // compareTime compares the time of a line at that position with the snapshots'.
 func (t *Table) compareTime(position []byte) int {
 	var buffer [32]byte

@@ -64,6 +64,8 @@ func (s Scope) Plan(entries [][]byte, copies []Copy, omit func(place []byte)) []
 		case !replaceable:
 			repair.Changed++
 			omit(exported[positionColumn])
+		case !it.agrees(inLake, copies):
+			repair.Add(Repair{Revision: max(revision, 1)}) // see [line.Header.MayRepair]
 		default:
 			repair.Add(Repair{Revision: revision})
 		}
@@ -130,7 +132,9 @@ func (t *Table) hasRight(exported, inLake *fields) bool {
 func (it item) agrees(inLake *fields, copies []Copy) bool {
 	differs := func(r rows) bool { return r.judge() != same }
 	return !slices.ContainsFunc(copies, func(c Copy) bool {
-		return !it.followsLake(c) || !equalExtras(inLake, it.in(c)) || slices.ContainsFunc(it.rowsIn(c), differs)
+		inCopy := it.live(c)
+		return !it.followsLake(c) || inCopy != nil && !equalExtras(inLake, inCopy) ||
+			slices.ContainsFunc(it.rowsIn(c), differs)
 	})
 }
 

@@ -49,19 +49,19 @@ func TestABackfillWritesOnlyWhatSomeCopyNeeds(t *testing.T) {
 		return []*Entry{stamped, withExtras(at(Lake, "[1,2]", -1), members), withExtras(at(Iceberg, "[1,2]", 0), members)}
 	}
 	streamSeq := []byte(strings.Repeat("1", 21))
-	right, changed, written := Repair{Right: 1}, Repair{Changed: 1}, Repair{}
+	right, changed, written, repaired := Repair{Right: 1}, Repair{Changed: 1}, Repair{}, Repair{Revision: 1}
 	for name, c := range map[string]struct {
 		entries []*Entry
 		want    Repair
 	}{
 		"all have it":             {[]*Entry{exported, at(Lake, "[1,2]", -1), held}, right},
 		"the lake lacks it":       {[]*Entry{exported, held}, written},
-		"the lake has deleted it": {[]*Entry{exported, at(Lake, "[1,2]", -2), at(Lake, "", -1), held}, written},
+		"the lake has deleted it": {[]*Entry{exported, at(Lake, "[1,2]", -2), at(Lake, "", -1), held}, repaired},
 		"a list's order differs":  {[]*Entry{exported, at(Lake, "[2,1]", -1), at(Iceberg, "[2,1]", 0)}, written},
-		"the copy lacks it":       {[]*Entry{exported, at(Lake, "[1,2]", -1)}, written},
-		"the copy has it wrong":   {[]*Entry{exported, at(Lake, "[1,2]", -1), at(Iceberg, "[2,1]", 0)}, written},
-		"the copy has it twice":   {[]*Entry{exported, at(Lake, "[1,2]", -1), held, held}, written},
-		"a step refuses it":       {[]*Entry{withState(at(Export, "1", 0), Invalid), at(Lake, "1", -1)}, written},
+		"the copy lacks it":       {[]*Entry{exported, at(Lake, "[1,2]", -1)}, repaired},
+		"the copy has it wrong":   {[]*Entry{exported, at(Lake, "[1,2]", -1), at(Iceberg, "[2,1]", 0)}, repaired},
+		"the copy has it twice":   {[]*Entry{exported, at(Lake, "[1,2]", -1), held, held}, repaired},
+		"a step refuses it":       {[]*Entry{withState(at(Export, "1", 0), Invalid), at(Lake, "1", -1)}, repaired},
 
 		"it took this state just before the export": {[]*Entry{exported, at(Lake, "[1,2]", 1)}, right},
 		"it has changed since":                      {[]*Entry{exported, at(Lake, "3", 1)}, changed},
@@ -81,7 +81,7 @@ func TestABackfillWritesOnlyWhatSomeCopyNeeds(t *testing.T) {
 		"another field differs":         {bothWith(`"seen":3,"tenant":2`), written},
 		"a field is missing":            {bothWith(`"tenant":1`), written},
 		"a field is no longer set":      {bothWith(`"seen":3,"tenant":1,"old-field":1`), written},
-		"the copy has lost a field":     {append(bothWith(`"seen":3,"tenant":1`)[:2], held), written},
+		"the copy has lost a field":     {append(bothWith(`"seen":3,"tenant":1`)[:2], held), repaired},
 
 		"it is gone":                {[]*Entry{at(Lake, "1", -1), held}, Repair{Gone: 1}},
 		"it is gone, and deleted":   {[]*Entry{at(Lake, "1", -2), at(Lake, "", -1)}, Repair{}},
