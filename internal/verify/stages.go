@@ -145,7 +145,7 @@ func (s *session) eachPartition(
 	for first, last := 0, 0; last < comparison.Sections; last++ {
 		size := partitionOf(chunks, first, last).Size()
 		if size > maxPartitionBytes {
-			return errors.New("the lake is past the size that can be compared, which is several hundred million changes")
+			return errors.New("there is more than can be compared, which is about two billion lines and rows")
 		}
 		if size >= partitionBytes || size > 0 && last == comparison.Sections-1 {
 			spans = append(spans, [2]int{first, last})

@@ -15,6 +15,7 @@ import (
 
 	"github.com/tailrace-dev/tailrace/internal/line"
 	"github.com/tailrace-dev/tailrace/internal/record"
+	"github.com/tailrace-dev/tailrace/internal/table"
 	"github.com/tailrace-dev/tailrace/internal/verify/comparison"
 	"github.com/tailrace-dev/tailrace/internal/wiring"
 	. "github.com/tailrace-dev/tailrace/test/harness"
@@ -25,6 +26,8 @@ const snapshotsAt record.Time = 1e15
 // randomEntries has every outcome for a few tables' items.
 func randomEntries(copies []comparison.Copy) (texts [][]byte) {
 	dice := rand.New(rand.NewPCG(5, 6))
+	child := comparison.NewFollower(comparison.Iceberg, table.Table{Name: "child", Kind: table.Unnested, Shape: line.Changes}, nil)
+	identity := line.Identity{}.Set(0, nil, nil, nil)
 	for n := range 3000 {
 		for _, c := range append(copies, comparison.Export, comparison.Lake, comparison.Iceberg) {
 			change := line.Change{
@@ -45,7 +48,13 @@ func randomEntries(copies []comparison.Copy) (texts [][]byte) {
 			case chance == 4 && c == comparison.Export: // its array is a set
 				entry.Orders = nil
 			}
+			if c == comparison.Export {
+				entry.Position = comparison.Place{File: n, Item: 1}.Append(nil)
+			}
 			texts = append(texts, entry.Append(nil))
+			if c == comparison.Iceberg { // which Athena must not take for the item's
+				texts = append(texts, child.Wanted(change.Table, change.Key, identity, change.Append(nil)).Append(nil))
+			}
 		}
 	}
 	return texts
@@ -73,7 +82,7 @@ func (a *athena) comparesAsGoDoes(t *testing.T) {
 		require.NoError(t, err)
 
 		counts := func(report comparison.Report) (all []string) {
-			for _, o := range report {
+			for _, o := range slices.DeleteFunc(report, func(o comparison.Outcome) bool { return o.Name != "" }) {
 				assert.Len(t, slices.Concat(o.Missing.Keys, o.Extra.Keys, o.Different.Keys), 30)
 				assert.Positive(t, min(o.Equal, o.Present, o.SetAside))
 				all = append(all, fmt.Sprintln(o.Table, o.Copy, o.Equal, o.Present, o.SetAside, o.Missing.Count, o.Extra.Count, o.Different.Count))

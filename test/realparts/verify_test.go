@@ -58,8 +58,8 @@ func exportOf(t *testing.T, name string, items map[string]string, at time.Time) 
 	return folder
 }
 
-// editIceberg changes one typed cell of an item's live row, as an UPDATE would.
-func editIceberg(t *testing.T, out, key string) {
+// editIceberg changes one typed cell of an item's row, as an UPDATE would.
+func editIceberg(t *testing.T, out, name, column, key string) {
 	standIn := &glue.Catalog{
 		Database: "shop", Folder: filepath.Join(out, "catalog"), Authorize: func(string, string, string) error { return nil },
 	}
@@ -68,11 +68,11 @@ func editIceberg(t *testing.T, out, key string) {
 	catalog := format.NewCatalog(awsglue.New(awsglue.Options{
 		Region: "us-east-1", BaseEndpoint: &server.URL, Credentials: credentials.NewStaticCredentialsProvider("a", "b", ""),
 	}), "shop", storage.Disk{})
-	entry, err := catalog.Get(t.Context(), "orders")
+	entry, err := catalog.Get(t.Context(), name)
 	require.NoError(t, err)
-	live, err := catalog.Open(t.Context(), entry, func(ctx context.Context) (format.Entry, error) { return catalog.Get(ctx, "orders") })
+	edited, err := catalog.Open(t.Context(), entry, func(ctx context.Context) (format.Entry, error) { return catalog.Get(ctx, name) })
 	require.NoError(t, err)
-	rig.Edit(t, live, "_key", key, rig.Cells{"status": table.TextCell([]byte("edited"))})
+	rig.Edit(t, edited, "_key", key, rig.Cells{column: table.TextCell([]byte("edited"))})
 }
 
 // wrongItems returns what verify names, as "copy kind key" or "table kind key".
@@ -102,6 +102,7 @@ func TestVerifyNamesWhatIsWrongAndABackfillRepairsIt(t *testing.T) {
 source: {dynamodb: {name: orders, viewType: NEW_AND_OLD_IMAGES, streamArn: %q}}
 redact: {hash: [email]}
 steps: [set: {item.cents: .item.total * 100}]
+unnest: {steps: {from: orders, path: steps}}
 athena: {database: shop}`, strings.Replace(sample.StreamARN, "orders", table, 1)))
 		result := CLI(t, append([]string{"run", "-c", config, "-o", out, "--postgres", url}, files...)...).Try()
 		require.Zero(t, result.Status, result.Stderr)
@@ -154,12 +155,13 @@ athena: {database: shop}`, strings.Replace(sample.StreamARN, "orders", table, 1)
 	for _, kind := range []string{"missing", "extra", "different"} {
 		require.Contains(t, fmt.Sprint(want), kind)
 	}
-	editIceberg(t, out, untouched[0])
+	editIceberg(t, out, "orders", "status", untouched[0])
 	database := server.connect(url)
 	_, err := database.Exec(t.Context(), `UPDATE tailrace_lines SET line = jsonb_set(line, '{item,steps}', '["d","c"]')
 		WHERE line->'key' = $1::jsonb`, untouched[1])
 	require.NoError(t, err)
-	want = append(want, "iceberg different "+untouched[0], "postgres different "+untouched[1])
+	editIceberg(t, out, "steps", "value", untouched[3])
+	want = append(want, "iceberg different "+untouched[0], "postgres different "+untouched[1], "steps different "+untouched[3])
 
 	// The restored table is busy: two items change after its export.
 	exported := exportOf(t, "restored", restored, time.Now().Add(-time.Hour))
@@ -188,13 +190,21 @@ athena: {database: shop}`, strings.Replace(sample.StreamARN, "orders", table, 1)
 
 	// The same export repairs a row that it gave, and adds nothing else.
 	lines := len(Delivered(t, out))
-	editIceberg(t, out, untouched[0])
+	editIceberg(t, out, "orders", "status", untouched[0])
 	_, err = database.Exec(t.Context(), `DELETE FROM tailrace_lines WHERE line->'key' = $1::jsonb`, untouched[1])
 	require.NoError(t, err)
+	editIceberg(t, out, "orders_history", "status", untouched[4])
 	run("restored", exported)
+	assert.Len(t, Delivered(t, out), lines+2)
+
+	// No backfill reaches a history's rows.
+	said := CLI(t, "verify", "--local", out, exported).Try()
+	assert.Equal(t, 1, said.Status)
+	assert.Regexp(t, `orders_history in iceberg: .* 0 missing, 0 extra, 1 different; 0 set aside\n +different `+untouched[4], said.Stdout)
+	assert.NotContains(t, said.Stdout, "tailrace run")
+	Program(t, "sh", "-c", regexp.MustCompile("rm .*").FindString(said.Stdout)).Must()
 	named, _ = wrongItems(t, out, exported)
 	assert.Empty(t, named)
-	assert.Len(t, Delivered(t, out), lines+2)
 	assert.NoDirExists(t, filepath.Join(out, "lake", "tailrace", "work"))
 }
 
