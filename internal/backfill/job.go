@@ -22,7 +22,7 @@ import (
 // Job is an export in the quarantine bucket, on its way to the lake.
 type Job struct {
 	Result
-	// Done holds the files that have been written, by path, and Finished is called after each is added. A job that
+	// Done holds the files that are finished, by path, and Finished is called after each is added. A job that
 	// cannot be resumed has neither.
 	Done     map[string]record.Counts
 	Finished func() error
@@ -129,11 +129,11 @@ func recordBackfill(ctx context.Context, p *deployed.Pipeline, r Result) error {
 func (w writer) requestFor(j *Job, file export.File, done bool) (request export.Request, needed bool) {
 	request = j.Export.Request(file)
 	if w.plan == nil {
-		return request, !done && file.Items > 0
+		return request, !done
 	}
 	request.OmitErased = true
 	if w.plan.LakeExpires && !done { // a line that is right today may be gone tomorrow
-		return request, file.Items > 0
+		return request, true
 	}
 	omitted := w.plan.Omit(&request)
 	return request, file.Items > omitted
@@ -154,6 +154,9 @@ func (w writer) writeFiles(ctx context.Context, j *Job) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(w.Parallel)
 	for _, file := range j.Export.Files {
+		if file.Items == 0 {
+			continue
+		}
 		group.Go(func() (err error) {
 			_, done := earlier[file.Path]
 			request, needed := w.requestFor(j, file, done)
@@ -169,7 +172,7 @@ func (w writer) writeFiles(ctx context.Context, j *Job) error {
 			j.Erased += written.Erased
 			items += file.Items
 			progress(items, j.Export.Items)
-			if !needed || j.Finished == nil {
+			if done || j.Finished == nil {
 				return nil
 			}
 			j.Done[file.Path] = written.Counts

@@ -127,7 +127,7 @@ func (p *Plan) Omit(request *export.Request) int {
 	return p.omitted[request.Number]
 }
 
-// DeleteGone writes the delete lines of some of the exports, which are given by their indexes.
+// DeleteGone writes the delete lines of the exports with those indexes. It may be called once.
 func (p *Plan) DeleteGone(ctx context.Context, indexes []int) error {
 	s := p.session
 	all := s.scope.Tables
@@ -141,8 +141,9 @@ func (p *Plan) DeleteGone(ctx context.Context, indexes []int) error {
 	if s.scope.Tables == nil {
 		return nil
 	}
-	return s.eachPartition(ctx, "Deleting what is gone", func(ctx context.Context, partition *comparison.Partition) error {
+	deleteIn := func(ctx context.Context, partition *comparison.Partition) error {
 		_, err := s.ask(ctx, s.pipeline.Backfill, comparison.Request{Delete: partition})
 		return err
-	})
+	}
+	return s.eachPartition(ctx, "Deleting what is gone", deleteIn)
 }

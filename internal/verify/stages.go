@@ -99,7 +99,8 @@ func (s *session) lakeExpires(ctx context.Context) (bool, error) {
 	if errors.Is(err, fs.ErrPermission) {
 		return len(p.Readers(true)) == 0, nil
 	}
-	return slices.ContainsFunc(expiries, func(e s3store.Expiry) bool { return e.Reaches(p.Prefix + wiring.LakeData) }), err
+	reachesLines := func(e s3store.Expiry) bool { return e.Reaches(p.Prefix + wiring.LakeData) }
+	return slices.ContainsFunc(expiries, reachesLines), err
 }
 
 // scanLake has chunks made of the objects that the copies had loaded, and of those that came late.

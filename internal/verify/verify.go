@@ -98,7 +98,8 @@ func Verify(
 	slices.SortFunc(v.Tables, func(a, b comparison.Outcome) int {
 		return cmp.Or(cmp.Compare(a.Copy, b.Copy), cmp.Compare(a.Name, b.Name))
 	})
-	differs := slices.ContainsFunc(s.total.Report, isWrong) || slices.ContainsFunc(v.Copies, comparison.Outcome.Inconclusive)
+	differs := slices.ContainsFunc(s.total.Report, isWrong) ||
+		slices.ContainsFunc(v.Copies, comparison.Outcome.Inconclusive)
 	lacksValues := slices.ContainsFunc(v.Omissions, copies.Omissions.LosesValues)
 	v.Equal = err == nil && s.total.Unreadable == 0 && !differs && !lacksValues
 	return v, err

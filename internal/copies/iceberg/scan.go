@@ -44,7 +44,8 @@ func (w *Writer) Scan(
 		scanned := g.followers()
 		if request.Rows.Histories {
 			scanned = g.tables()
-			response.Scope.Histories = append(response.Scope.Histories, table.Group{Name: g.Name, From: g.From, Key: g.Key})
+			withoutColumns := table.Group{Name: g.Name, From: g.From, Key: g.Key}
+			response.Scope.Histories = append(response.Scope.Histories, withoutColumns)
 		}
 		for _, t := range scanned {
 			scans = append(scans, tableScan{invocation: in, group: g, scanned: t, out: out})

@@ -172,8 +172,9 @@ func (s scan) addHeld(ctx context.Context, t scannedTable, block int64) error {
 		readAs, decoders[i] = newFieldDecoder(column)
 		selected[i] = sql.Name(column.Name) + "::" + readAs
 	}
-	rows, _ := s.conn.Query(ctx, fmt.Sprintf(`SELECT %s FROM %s WHERE ctid >= '(%d,0)' AND ctid < '(%d,0)'`,
-		strings.Join(selected, ", "), t.relation, block, block+scanPageBlocks), pgx.QueryResultFormats{pgx.BinaryFormatCode})
+	query := fmt.Sprintf(`SELECT %s FROM %s WHERE ctid >= '(%d,0)' AND ctid < '(%d,0)'`,
+		strings.Join(selected, ", "), t.relation, block, block+scanPageBlocks)
+	rows, _ := s.conn.Query(ctx, query, pgx.QueryResultFormats{pgx.BinaryFormatCode})
 	defer rows.Close()
 	cells := make([]table.Cell, len(columns))
 	for rows.Next() {

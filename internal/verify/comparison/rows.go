@@ -115,7 +115,9 @@ func (c *Changes) entryOf(s side, group table.Group, text []byte) *Entry {
 	c.entry.Identity = sha256.Sum256(c.scratch)
 	var sum uint64
 	line.Changes.Split(text, func(name, value []byte, _ bool) {
-		if field := string(name); field != line.Time && field != line.Seq && field != line.ID {
+		switch string(name) {
+		case line.Table, line.Key, line.Time, line.Seq, line.ID:
+		default:
 			sum += fingerprint.Mix(xxhash.Sum64(name), xxhash.Sum64(value))
 		}
 	})
