@@ -6,25 +6,21 @@ import (
 	"bytes"
 	"compress/gzip"
 	"crypto/rand"
-	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"io"
 	"log/slog"
-	mathrand "math/rand/v2"
 	"runtime"
 	"strings"
 	"sync"
 	"testing"
 	"time"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/tailrace-dev/tailrace/constructs/config"
 	"github.com/tailrace-dev/tailrace/internal/copies"
-	"github.com/tailrace-dev/tailrace/internal/sample"
 	"github.com/tailrace-dev/tailrace/internal/table/sql"
 	. "github.com/tailrace-dev/tailrace/test/harness"
 )
@@ -151,54 +147,4 @@ func TestPostgres(t *testing.T) {
 		close(loaded)
 		assert.Less(t, <-most-before, uint64(48<<20))
 	})
-}
-
-// BenchmarkLoad compares the function, its login, gunzip and parsing included, with guarded upserts of
-// lines that are already parsed, row by row in one transaction, into the same table.
-func BenchmarkLoad(b *testing.B) {
-	const rows = 100_000
-	server := startPostgres(b)
-	var object bytes.Buffer
-	zip := gzip.NewWriter(&object)
-	lines, dice := make([]string, rows), mathrand.New(mathrand.NewPCG(1, 1))
-	for n := range lines {
-		lines[n] = change("insert", fmt.Sprint(n), n, "{"+sample.Small(dice)+"}")
-		_, _ = io.WriteString(zip, lines[n])
-	}
-	require.NoError(b, zip.Close())
-
-	var ours, indexed, theirs time.Duration
-	for b.Loop() {
-		f := server.newFunction(b)
-		f.mustDeploy()
-		start := time.Now()
-		f.deliver(object.String())
-		ours += time.Since(start)
-		require.Equal(b, []string{fmt.Sprint(rows)}, f.column("SELECT count(*)::text FROM current"))
-
-		f = server.newFunction(b)
-		require.Empty(b, f.configure("source: {dynamodb: [{name: t, partitionKey: k}]}"))
-		start = time.Now()
-		f.deliver(object.String())
-		indexed += time.Since(start)
-
-		f = server.newFunction(b)
-		f.mustDeploy()
-		start = time.Now()
-		require.NoError(b, pgx.BeginFunc(b.Context(), f.db, func(tx pgx.Tx) (err error) {
-			for n := 0; err == nil && n < rows; n++ {
-				identity := sha256.Sum256(fmt.Append(nil, n))
-				_, err = tx.Exec(b.Context(), `INSERT INTO tailrace_lines AS kept VALUES ($1, $2, false, 0, $3)
-					ON CONFLICT (identity) DO UPDATE SET position = excluded.position, line = excluded.line
-					WHERE excluded.position > kept.position`,
-					identity[:], fmt.Sprintf("%073d", n), lines[n])
-			}
-			return err
-		}))
-		theirs += time.Since(start)
-	}
-	b.ReportMetric(float64(rows*b.N)/ours.Seconds(), "rows/s")
-	b.ReportMetric(float64(rows*b.N)/indexed.Seconds(), "indexed-rows/s")
-	b.ReportMetric(float64(rows*b.N)/theirs.Seconds(), "row-by-row/s")
-	b.ReportMetric(float64(theirs)/float64(ours), "x")
 }

@@ -1,0 +1,196 @@
+//go:build realparts && linux
+
+package realparts
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/stretchr/testify/require"
+
+	. "github.com/tailrace-dev/tailrace/test/harness"
+)
+
+// BenchmarkPostgres loads a shop, a tenth of whose items are customers, and compares that with COPY of the rows that it
+// gave. It then runs the same joins on both.
+func BenchmarkPostgres(b *testing.B) {
+	for _, items := range []int{100_000, 1_000_000} {
+		b.Run(strconv.Itoa(items), func(b *testing.B) {
+			server := startPostgres(b)
+			for b.Loop() {
+				p := postgresBench{b, server.newFunction(b)}
+				p.exec("ALTER SYSTEM SET autovacuum = off") // its time would be counted against whatever runs next
+				p.exec("SELECT pg_reload_conf()")
+				p.compareLoads(items)
+				p.compareJoins()
+			}
+		})
+	}
+}
+
+type postgresBench struct {
+	*testing.B
+	*loadFunction
+}
+
+// cost is seconds of wall time, and of CPU in the server's backends and in this process.
+type cost struct{ wall, server, client float64 }
+
+func (c cost) plus(other cost) cost {
+	return cost{c.wall + other.wall, c.server + other.server, c.client + other.client}
+}
+
+// measure returns the cost of some work, which must close the connections that it uses.
+func (p postgresBench) measure(work func()) cost {
+	p.exec("CHECKPOINT")
+	server, client, began := p.serverCPU(), ownCPU(), time.Now()
+	work()
+	wall, own := time.Since(began).Seconds(), ownCPU()-client
+	return cost{wall, p.serverCPU() - server, own}
+}
+
+// serverCPU returns the time of the backends that have ended.
+func (p postgresBench) serverCPU() float64 {
+	time.Sleep(300 * time.Millisecond) // for the last to be reaped
+	postmaster := p.column(`SELECT split_part(pg_read_file('postmaster.pid'), E'\n', 1)`)[0]
+	const childUser, childSystem, ticksPerSecond = 15, 16, 100
+	stat := strings.Fields(Read(p.B, "/proc/"+postmaster+"/stat"))
+	user, _ := strconv.ParseFloat(stat[childUser], 64)
+	system, _ := strconv.ParseFloat(stat[childSystem], 64)
+	return (user + system) / ticksPerSecond
+}
+
+func ownCPU() float64 {
+	var usage syscall.Rusage
+	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage)
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano()).Seconds()
+}
+
+func (p postgresBench) connected(work func(*pgx.Conn)) {
+	conn, err := pgx.ConnectConfig(p.Context(), p.db.Config())
+	require.NoError(p, err)
+	defer conn.Close(p.Context())
+	work(conn)
+}
+
+// load has the function take objects of 50,000 lines, one a call.
+func (p postgresBench) load(lines []string) cost {
+	var events [][]byte
+	for object := range slices.Chunk(lines, 50_000) {
+		events = append(events, p.queued(p.put(0, string(gzipped(strings.Join(object, ""))))))
+	}
+	return p.measure(func() {
+		for _, event := range events {
+			p.mustLoad(event)
+		}
+	})
+}
+
+var shopTables = []string{"customers", "orders", "order_lines"}
+
+// copyInto makes a table like one of the function's in another schema, and returns the cost of one COPY of its rows,
+// which are ready in memory as text.
+func (p postgresBench) copyInto(schema, table, including string) cost {
+	var rows bytes.Buffer
+	_, err := p.db.PgConn().CopyTo(p.Context(), &rows, "COPY "+table+" TO STDOUT")
+	require.NoError(p, err)
+	p.exec(fmt.Sprintf("CREATE SCHEMA IF NOT EXISTS %s; CREATE TABLE %[1]s.%s (LIKE %[2]s %s)", schema, table, including))
+	return p.measure(func() {
+		p.connected(func(conn *pgx.Conn) {
+			_, err := conn.PgConn().CopyFrom(p.Context(), &rows, "COPY "+schema+"."+table+" FROM STDIN")
+			require.NoError(p, err)
+		})
+	})
+}
+
+func (p postgresBench) compareLoads(items int) {
+	require.Empty(p, p.configure(shopWithLines))
+	seeded, customers := newSeededShop(), items/10
+	var lines []string
+	for id := range customers {
+		lines = append(lines, seeded.putCustomer(id))
+	}
+	for id := range items - customers {
+		lines = append(lines, seeded.putOrder(seeded.dice.IntN(customers), id, ""))
+	}
+	ours := p.load(lines)
+	require.Equal(p, []string{strconv.Itoa(len(seeded.orderLines()))}, p.column("SELECT count(*)::text FROM order_lines"))
+
+	var indexed, bare cost
+	for _, table := range shopTables {
+		indexed = indexed.plus(p.copyInto("indexed", table, "INCLUDING INDEXES"))
+		bare = bare.plus(p.copyInto("bare", table, ""))
+	}
+	all := indexed.plus(p.copyInto("indexed", "tailrace_lines", "INCLUDING INDEXES"))
+	p.exec("DROP SCHEMA bare CASCADE; DROP TABLE indexed.tailrace_lines")
+	p.Logf("load: %+.1f", ours)
+	for name, theirs := range map[string]cost{"all tables": all, "typed tables": indexed, "bare typed tables": bare} {
+		p.Logf("COPY into %s: %+.1f; load takes %.2fx the time and %.2fx the server's CPU",
+			name, theirs, ours.wall/theirs.wall, ours.server/theirs.server)
+	}
+	p.ReportMetric(float64(items)/ours.wall, "items/s")
+}
+
+// narrowTables have only what the joins could want, as somebody would design them.
+const narrowTables = `CREATE SCHEMA narrow;
+	CREATE TABLE narrow.customers AS SELECT customer_id COLLATE "default", name, email, tier COLLATE "default",
+		address_country COLLATE "default", address_city FROM customers;
+	CREATE TABLE narrow.orders AS SELECT _key COLLATE "default", order_id, customer_id COLLATE "default",
+		status COLLATE "default", placed, total FROM orders;
+	CREATE TABLE narrow.order_lines AS SELECT _key COLLATE "default", _index, sku, quantity, price FROM order_lines;
+	ALTER TABLE narrow.customers ADD PRIMARY KEY (customer_id);
+	ALTER TABLE narrow.orders ADD PRIMARY KEY (_key);
+	ALTER TABLE narrow.order_lines ADD PRIMARY KEY (_key, _index);
+	CREATE INDEX ON narrow.orders (customer_id)`
+
+const revenue = `SELECT concat(c.address_country, sum(l.quantity * l.price))
+	FROM %[1]s.orders AS o JOIN %[1]s.order_lines AS l USING (_key)
+		JOIN %[1]s.customers AS c ON c.customer_id = o.customer_id
+	WHERE %s GROUP BY c.address_country ORDER BY 1`
+
+// compareJoins analyzes only the tables that were loaded by hand.
+func (p postgresBench) compareJoins() {
+	p.exec(narrowTables)
+	for _, table := range shopTables {
+		p.exec(fmt.Sprintf("ANALYZE indexed.%s, narrow.%[1]s", table))
+	}
+	for name, filter := range map[string]string{
+		"half a year": "o.status <> 'open' AND o.placed >= '2026-07-01' AND c.tier <> 'free' AND l.quantity > 1",
+		"one week":    "o.status = 'paid' AND o.placed >= '2026-12-25' AND c.tier = 'pro' AND l.quantity > 1",
+	} {
+		query := func(schema string) string { return fmt.Sprintf(revenue, schema, filter) }
+		runs := map[string][]cost{}
+		want := p.column(query("narrow"))
+		for range 7 {
+			for _, schema := range []string{"public", "indexed", "narrow"} {
+				runs[schema] = append(runs[schema], p.measure(func() {
+					p.connected(func(conn *pgx.Conn) { require.Equal(p, want, column(p, conn, query(schema))) })
+				}))
+			}
+		}
+		ours := medianOf(runs["public"])
+		p.Logf("join of %s: %+.2f", name, ours)
+		for _, schema := range []string{"indexed", "narrow"} {
+			theirs := medianOf(runs[schema])
+			p.Logf("  on %s tables: %+.2f; ours takes %.2fx the time and %.2fx the CPU",
+				schema, theirs, ours.wall/theirs.wall, ours.server/theirs.server)
+		}
+	}
+}
+
+func medianOf(runs []cost) cost {
+	var walls, servers []float64
+	for _, run := range runs {
+		walls, servers = append(walls, run.wall), append(servers, run.server)
+	}
+	slices.Sort(walls)
+	slices.Sort(servers)
+	return cost{wall: walls[len(walls)/2], server: servers[len(servers)/2]}
+}
