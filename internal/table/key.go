@@ -20,6 +20,11 @@ type KeyPart struct {
 
 // Matches reports whether a line's key is chosen. A number is matched by its text.
 func (k Key) Matches(key []byte) bool {
+	// Each key is tried against every entity, and most fail this test, which needs no parsing.
+	lacksPrefix := func(part KeyPart) bool { return !bytes.Contains(key, []byte(part.Pattern[0])) }
+	if slices.ContainsFunc(k, lacksPrefix) && bytes.IndexByte(key, '\\') < 0 {
+		return false
+	}
 	for _, part := range k {
 		value := rawjson.Get(key, part.Attribute)
 		if value == nil || !part.Pattern.matches(scalarText(value)) {

@@ -57,11 +57,15 @@ func (e erasable) rows() []string {
 
 // holders returns the files, and the tables of the database, that hold any of the texts.
 func (e erasable) holders(texts ...string) []string {
-	found := search.Folder(e.t, e.out, texts...)
-	tables := column(e.t, e.conn, "SELECT tablename FROM pg_tables WHERE schemaname = 'public'")
+	return append(search.Folder(e.t, e.out, texts...), tablesThatHold(e.t, e.conn, texts...)...)
+}
+
+// tablesThatHold searches every table, and then the planner's statistics.
+func tablesThatHold(t testing.TB, conn *pgx.Conn, texts ...string) (found []string) {
+	tables := column(t, conn, "SELECT tablename FROM pg_tables WHERE schemaname = 'public' ORDER BY 1")
 	for _, table := range append(tables, "pg_stats") {
-		rows := column(e.t, e.conn, "SELECT whole::text FROM "+table+" AS whole")
-		if search.Holds(e.t, []byte(strings.Join(rows, "\n")), texts...) {
+		rows := column(t, conn, "SELECT whole::text FROM "+table+" AS whole")
+		if search.Holds(t, []byte(strings.Join(rows, "\n")), texts...) {
 			found = append(found, table)
 		}
 	}

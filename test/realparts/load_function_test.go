@@ -44,6 +44,7 @@ type loadFunction struct {
 	bucket   string
 	settings wiring.Settings
 	services *httptest.Server
+	aws      aws.Config
 	handler  lambda.Handler
 
 	mutex   sync.Mutex
@@ -72,6 +73,10 @@ func (p *postgres) newFunction(t testing.TB) *loadFunction {
 	f.settings.Authorities = Read(t, p.certificate)
 	f.services = httptest.NewServer(f)
 	t.Cleanup(f.services.Close)
+	f.aws = aws.Config{
+		Region: "us-east-1", BaseEndpoint: &f.services.URL, RetryMaxAttempts: 1,
+		Credentials: credentials.NewStaticCredentialsProvider("a", "b", ""),
+	}
 	f.restart()
 	return f
 }
@@ -82,10 +87,7 @@ func (f *loadFunction) restart() { f.handler = f.newInstance() }
 func (f *loadFunction) newInstance() lambda.Handler {
 	f.t.Setenv(wiring.EnvLakeBucket, f.bucket)
 	f.t.Setenv(wiring.EnvDatabaseSecret, "secret")
-	handler, err := load.New(f.t.Context(), f.settings, aws.Config{
-		Region: "us-east-1", BaseEndpoint: &f.services.URL, RetryMaxAttempts: 1,
-		Credentials: credentials.NewStaticCredentialsProvider("a", "b", ""),
-	})
+	handler, err := load.New(f.t.Context(), f.settings, f.aws)
 	require.NoError(f.t, err)
 	return handler
 }

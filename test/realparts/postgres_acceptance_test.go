@@ -10,12 +10,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/aws/aws-lambda-go/lambda"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/tailrace-dev/tailrace/constructs/config"
-	load "github.com/tailrace-dev/tailrace/internal/copies/postgres"
+	"github.com/tailrace-dev/tailrace/internal/erase/erasure"
 	"github.com/tailrace-dev/tailrace/internal/wiring"
 	"github.com/tailrace-dev/tailrace/test/acceptance"
 	. "github.com/tailrace-dev/tailrace/test/harness"
@@ -28,18 +27,12 @@ func message(value int, key string, second, seq int) string {
 		value, key, second, seq)
 }
 
-// follow configures the function for a rig's lake, and gives the rig the database's secret.
+// follow has the function use a rig's lake, which can remember erasures, and deploys a config.
 func (f *loadFunction) follow(r *rig.Rig, yaml string) {
-	f.bucket = r.Bucket
-	require.Empty(f.t, f.configure(yaml))
+	f.bucket, f.aws = r.Bucket, r.AWS()
 	secret, _ := json.Marshal(f.secret)
 	r.Secrets[os.Getenv(wiring.EnvDatabaseSecret)] = string(secret)
-}
-
-func (f *loadFunction) instanceOn(r *rig.Rig) lambda.Handler {
-	handler, err := load.New(f.t.Context(), f.settings, r.AWS())
-	require.NoError(f.t, err)
-	return handler
+	require.Empty(f.t, f.configure(yaml))
 }
 
 func TestPostgresAcceptance(t *testing.T) {
@@ -48,7 +41,7 @@ func TestPostgresAcceptance(t *testing.T) {
 		f := server.newFunction(t)
 		f.follow(r, yaml)
 		return acceptance.Copy{
-			Start: func() lambda.Handler { return f.instanceOn(r) },
+			Start: f.newInstance,
 			Items: func() []string {
 				items := f.column("SELECT item::text FROM current")
 				assert.ElementsMatch(t, items, f.column("SELECT _item::text FROM "+f.relations()))
@@ -66,6 +59,31 @@ func TestPostgresAcceptance(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, []string{denied}, failed)
 	})
+}
+
+// The person has the only order, so that two tables are left empty, which ANALYZE would pass over.
+func erasureReachesEveryTable(t *testing.T, f *loadFunction) {
+	r := rig.New(t, rig.OnS3)
+	t.Setenv(wiring.EnvHashSecret, "hash")
+	f.follow(r, shopWithLines)
+	f.mustLoad(f.queued(r.Put(
+		shopChange(1, "CUSTOMER#other", "PROFILE", `"name":"other"`),
+		shopChange(2, "CUSTOMER#"+person, "PROFILE", `"name":"`+person+`"`),
+		shopChange(3, "CUSTOMER#"+person, "ORDER#1", `"lines":[{"for":"`+person+`"},{"for":"`+person+`"}]`))))
+	// The next config's tables are filled, and are not published.
+	f.exec(`CREATE FUNCTION stop() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE ''stopped''; END';
+		CREATE TRIGGER stop BEFORE DELETE ON tailrace_tables FOR EACH ROW EXECUTE FUNCTION stop()`)
+	require.Contains(t, f.configure(strings.NewReplacer("orders", "purchases").Replace(shopWithLines)), "stopped")
+	f.exec("ANALYZE")
+	require.Regexp(t, `^customers order_lines orders (tailrace_build_\w+ ){2}tailrace_lines pg_stats$`,
+		strings.Join(tablesThatHold(t, f.db, person), " "))
+
+	request := r.Remember("pk=CUSTOMER#" + person)
+	event, _ := json.Marshal(erasure.CopyEvent{Erase: &request})
+	f.mustLoad(event)
+	assert.Empty(t, tablesThatHold(t, f.db, person))
+	assert.Equal(t, []string{"other"}, f.column("SELECT name FROM customers"))
+	assert.Empty(t, f.contents("orders"))
 }
 
 func TestPostgresGetsTheRowsThatTheSecondReleaseDropped(t *testing.T) {

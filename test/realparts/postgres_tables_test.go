@@ -118,6 +118,7 @@ func TestPostgresTables(t *testing.T) {
 		{"a rebuilt table keeps what the user has attached", attachmentsSurvive},
 		{"tables come and go with the config, and the user's own stay", tablesComeAndGo},
 		{"a table that leaves the config leaves current, and can come back", sourceTablesComeAndGo},
+		{"an erasure reaches old tables, builds and statistics", erasureReachesEveryTable},
 		{"the second release's views become tables", entityViewsBecomeTables},
 		{"the second release's user has the table's name", upgradeFindsTheNameTaken},
 		{"the second release's plain lines", plainLinesAreMigrated},

@@ -84,7 +84,6 @@ func (a *athena) manualsQueriesGiveTheTruth(t *testing.T, server *postgres) {
 	r.Storm(seed, shop, 10, func(*rig.Writer) {})
 	f := server.newFunction(t)
 	f.follow(r, rig.OrdersConfig)
-	f.handler = f.instanceOn(r)
 	engines := map[string]sqlEngine{"Trino": a.engine(t), "PostgreSQL": f.engine()}
 	load := func() {
 		require.NoError(t, f.sweep())

@@ -73,6 +73,10 @@ func (c catalog) visible(name string) *typedTable {
 // isSettled reports whether no table waits to be published or dropped.
 func (c catalog) isSettled() bool { return len(c.with(published)) == len(c.tables) }
 
+// stillExists is SQL that is true for a row of the catalog whose table the user has not dropped. It looks for a fixed
+// column, because after a restore the number of a dropped table can be that of one of the user's.
+const stillExists = `EXISTS (SELECT FROM pg_attribute WHERE attrelid = relation AND attname = '` + table.Misfits + `')`
+
 // readCatalog passes over a table that the user has dropped. It reads the revision first, so that a change in between
 // has it read again.
 func (s *session) readCatalog(ctx context.Context) error {
@@ -88,7 +92,7 @@ func (s *session) readCatalog(ctx context.Context) error {
 	}
 	rows, _ := s.conn.Query(ctx, `SELECT definition, oid, format('%s.%I', relnamespace::regnamespace, relname), relname,
 			status, stale, inferred
-		FROM `+s.schema.Catalog+` JOIN pg_class ON oid = relation ORDER BY oid`)
+		FROM `+s.schema.Catalog+` JOIN pg_class ON oid = relation WHERE `+stillExists+` ORDER BY oid`)
 	c.tables, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (*typedTable, error) {
 		var t typedTable
 		return &t, row.Scan(&t.TypedTable, &t.oid, &t.relation, &t.relname, &t.status, &t.stale, &t.inferred)

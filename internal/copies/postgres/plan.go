@@ -122,7 +122,7 @@ func (tx *transaction) restartBuilds(ctx context.Context, builds []sql.TypedTabl
 		}
 	}
 	return tx.run(ctx, `UPDATE `+tx.schema.State+` SET built_to = '';
-		DELETE FROM `+tx.schema.Catalog+` WHERE NOT EXISTS (SELECT FROM pg_class WHERE oid = relation)`)
+		DELETE FROM `+tx.schema.Catalog+` WHERE NOT `+stillExists)
 }
 
 func (tx *transaction) beginBuild(ctx context.Context, wanted sql.TypedTable) error {
