@@ -1,6 +1,6 @@
 // Package postgres loads the lake into your RDS or Aurora PostgreSQL database. New objects reach the
 // load function by EventBridge and a queue, a schedule finds any others, and it keeps the newest change
-// to each item under a view named current, and one for each entity and each table of a list.
+// to each item in typed tables, with Athena's names and columns, and under a view named current.
 package postgres
 
 import (
@@ -65,7 +65,7 @@ type Database struct {
 	Port int
 	// Name defaults to the secret's dbname, else postgres.
 	Name string
-	// Schema holds the table and the view. Each pipeline needs its own. Default: public.
+	// Schema holds the tables and the view. Each pipeline needs its own. Default: public.
 	Schema string
 	// CAFile is a file of certificate authorities to trust as well, such as RDS's bundle for a newer Region.
 	// It is read at synth. Default: only the system's, and the RDS roots that are built in.
@@ -89,7 +89,7 @@ type Postgres struct {
 	DeadLetters awssqs.Queue
 	// Sweep is the schedule on which the function looks for objects that Rule did not announce.
 	Sweep awsevents.Rule
-	// Schema makes the table and the view during deployment. Depend on it to read them. Its attributes
+	// Schema makes the tables and the view during deployment. Depend on it to read them. Its attributes
 	// Host, Port and Database say where they are.
 	Schema awscdk.CustomResource
 	// Endpoints are those that were made.

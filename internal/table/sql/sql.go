@@ -1,4 +1,4 @@
-// Package sql writes the tables and views for Athena and PostgreSQL. PostgreSQL's views apply the rule of
+// Package sql writes the tables and views for Athena and PostgreSQL. PostgreSQL's view current applies the rule of
 // [table.Fitter.Fit] in SQL, and a test holds the two together.
 package sql
 
