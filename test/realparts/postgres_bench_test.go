@@ -28,8 +28,11 @@ func BenchmarkPostgres(b *testing.B) {
 				p := postgresBench{b, server.newFunction(b)}
 				p.exec("ALTER SYSTEM SET autovacuum = off") // its time would be counted against whatever runs next
 				p.exec("SELECT pg_reload_conf()")
-				p.compareLoads(items)
+				seeded := newSeededShop()
+				p.compareLoads(seeded, items)
 				p.compareJoins()
+				p.measureChanges(seeded, items)
+				p.measureRebuilds()
 			}
 		})
 	}
@@ -42,6 +45,10 @@ type postgresBench struct {
 
 // cost is seconds of wall time, and of CPU in the server's backends and in this process.
 type cost struct{ wall, server, client float64 }
+
+func (c cost) String() string {
+	return fmt.Sprintf("%.2f s, with CPU of %.2f s in the server and %.2f s here", c.wall, c.server, c.client)
+}
 
 func (c cost) plus(other cost) cost {
 	return cost{c.wall + other.wall, c.server + other.server, c.client + other.client}
@@ -110,15 +117,18 @@ func (p postgresBench) copyInto(schema, table, including string) cost {
 	})
 }
 
-func (p postgresBench) compareLoads(items int) {
+// customerOf scatters the orders over the customers.
+func customerOf(order, items int) int { return order * 7919 % (items / 10) }
+
+func (p postgresBench) compareLoads(seeded *seededShop, items int) {
 	require.Empty(p, p.configure(shopWithLines))
-	seeded, customers := newSeededShop(), items/10
+	customers := items / 10
 	var lines []string
 	for id := range customers {
 		lines = append(lines, seeded.putCustomer(id))
 	}
 	for id := range items - customers {
-		lines = append(lines, seeded.putOrder(seeded.dice.IntN(customers), id, ""))
+		lines = append(lines, seeded.putOrder(customerOf(id, items), id, ""))
 	}
 	ours := p.load(lines)
 	require.Equal(p, []string{strconv.Itoa(len(seeded.orderLines()))}, p.column("SELECT count(*)::text FROM order_lines"))
@@ -130,12 +140,35 @@ func (p postgresBench) compareLoads(items int) {
 	}
 	all := indexed.plus(p.copyInto("indexed", "tailrace_lines", "INCLUDING INDEXES"))
 	p.exec("DROP SCHEMA bare CASCADE; DROP TABLE indexed.tailrace_lines")
-	p.Logf("load: %+.1f", ours)
+	p.Logf("load: %v", ours)
 	for name, theirs := range map[string]cost{"all tables": all, "typed tables": indexed, "bare typed tables": bare} {
-		p.Logf("COPY into %s: %+.1f; load takes %.2fx the time and %.2fx the server's CPU",
+		p.Logf("COPY into %s: %v; load takes %.2fx the time and %.2fx the server's CPU",
 			name, theirs, ours.wall/theirs.wall, ours.server/theirs.server)
 	}
 	p.ReportMetric(float64(items)/ours.wall, "items/s")
+}
+
+// measureChanges replaces a tenth of the items.
+func (p postgresBench) measureChanges(seeded *seededShop, items int) {
+	var lines []string
+	for range items / 10 {
+		id := seeded.dice.IntN(items - items/10)
+		lines = append(lines, seeded.putOrder(customerOf(id, items), id, ""))
+	}
+	p.Logf("%d updates: %v", len(lines), p.load(lines))
+}
+
+// measureRebuilds names a column of the orders, and then another under a view.
+func (p postgresBench) measureRebuilds() {
+	rebuild := func(columns string) cost {
+		return p.measure(func() {
+			require.Empty(p, p.configure(withOrderColumns(columns)))
+			require.NoError(p, p.sweep())
+		})
+	}
+	p.Logf("rebuild of orders: %v", rebuild(namedTotal))
+	p.exec("CREATE VIEW mine AS SELECT * FROM orders")
+	p.Logf("the same under a view: %v", rebuild(namedTotal+", {name: first, path: item.lines.0.sku, type: string}"))
 }
 
 // narrowTables have only what the joins could want, as somebody would design them.
@@ -176,21 +209,20 @@ func (p postgresBench) compareJoins() {
 			}
 		}
 		ours := medianOf(runs["public"])
-		p.Logf("join of %s: %+.2f", name, ours)
+		p.Logf("join of %s: %v", name, ours)
 		for _, schema := range []string{"indexed", "narrow"} {
 			theirs := medianOf(runs[schema])
-			p.Logf("  on %s tables: %+.2f; ours takes %.2fx the time and %.2fx the CPU",
+			p.Logf("  on %s tables: %v; ours takes %.2fx the time and %.2fx the CPU",
 				schema, theirs, ours.wall/theirs.wall, ours.server/theirs.server)
 		}
 	}
 }
 
 func medianOf(runs []cost) cost {
-	var walls, servers []float64
+	var walls, servers, clients []float64
 	for _, run := range runs {
-		walls, servers = append(walls, run.wall), append(servers, run.server)
+		walls, servers, clients = append(walls, run.wall), append(servers, run.server), append(clients, run.client)
 	}
-	slices.Sort(walls)
-	slices.Sort(servers)
-	return cost{wall: walls[len(walls)/2], server: servers[len(servers)/2]}
+	median := func(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
+	return cost{median(walls), median(servers), median(clients)}
 }

@@ -156,8 +156,10 @@ func tablesComeAndGo(t *testing.T, f *loadFunction) {
 
 	f.exec("CREATE TABLE orders AS SELECT 'kept' AS own")
 	assert.Contains(t, f.configure(shop), `the table "orders": something else has that name`)
-	require.Empty(t, f.configure(""))
-	assert.Equal(t, "items mine orders", f.relations())
+	f.deliver(keyed("shop", "U1", "ORDER#3", 3))
+	require.NoError(t, f.sweep())
+	assert.Equal(t, "items mine orders", f.relations(), "nothing is dropped before the deployment is rolled back")
+	assert.Len(t, f.contents("items"), 3)
 	assert.Equal(t, []string{"kept"}, f.column("SELECT own FROM orders"))
 }
 

@@ -56,6 +56,12 @@ func (tx *transaction) buildBatch(ctx context.Context, batch *rowBatch) error {
 		if err := tx.addRows(ctx, t, batch.pointers(), nil); err != nil {
 			return err
 		}
+		if !bytes.Equal(tx.builtTo, afterAll) {
+			continue
+		}
+		if err := tx.run(ctx, "ANALYZE "+t.relation); err != nil { // now, while no reader waits for it
+			return err
+		}
 	}
 	_, err := tx.Exec(ctx, `UPDATE `+tx.schema.State+` SET built_to = $1`, tx.builtTo)
 	return err

@@ -15,7 +15,6 @@ import (
 	"github.com/tailrace-dev/tailrace/internal/boot"
 	"github.com/tailrace-dev/tailrace/internal/copies"
 	"github.com/tailrace-dev/tailrace/internal/lake"
-	"github.com/tailrace-dev/tailrace/internal/table"
 	"github.com/tailrace-dev/tailrace/internal/table/sql"
 	"github.com/tailrace-dev/tailrace/internal/wiring"
 )
@@ -61,11 +60,8 @@ func (d *database) Deploy(ctx context.Context) (map[string]any, error) {
 		return nil, err
 	}
 	defer s.Close(ctx)
-	// A name that the config did not choose may be one that the user had before there were typed tables.
-	for _, t := range s.taken {
-		if s.schema.NamesChosen || t.Kind == table.Unnested {
-			return nil, nameTaken("table", t.Name)
-		}
+	if err := s.checkNames(); err != nil {
+		return nil, err
 	}
 	if err := s.Maintain(ctx, boot.After(ctx, migrationShare)); err != nil && !errors.Is(err, copies.ErrUnfinished) {
 		return nil, err

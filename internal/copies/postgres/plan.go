@@ -69,7 +69,9 @@ func (s *session) planTables(ctx context.Context, migration pgx.Tx) error {
 	}
 	p, err := s.makePlan(ctx)
 	s.taken = p.taken
-	if err != nil || p.isBegun(s.catalog) {
+	// A deployment that is going to fail must drop no table meanwhile.
+	doomed := len(p.retired) > 0 && s.checkNames() != nil
+	if err != nil || doomed || p.isBegun(s.catalog) {
 		return err
 	}
 	tx := &transaction{session: s}
@@ -90,6 +92,17 @@ func (s *session) planTables(ctx context.Context, migration pgx.Tx) error {
 		}
 	}
 	return s.readCatalog(ctx)
+}
+
+// checkNames fails if something of the user's has a name that the config has chosen for a table. Any other name may
+// be one that the user had before there were typed tables, and only that table is left out.
+func (s *session) checkNames() error {
+	for _, t := range s.taken {
+		if s.schema.NamesChosen || t.Kind == table.Unnested {
+			return nameTaken("table", t.Name)
+		}
+	}
+	return nil
 }
 
 // retire marks those tables to be dropped, and no others.

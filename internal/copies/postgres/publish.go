@@ -10,13 +10,12 @@ import (
 
 // publish gives readers every build at once, and takes away the tables and the views that those replace.
 func (tx *transaction) publish(ctx context.Context) error {
-	var replaced []string
-	for _, t := range tx.catalog.tables {
-		if old := tx.catalog.visible(t.Name); old != nil && t.status != published {
-			replaced = append(replaced, old.relation)
-		}
+	isRebuilt := map[string]bool{}
+	for _, build := range tx.catalog.with(building) {
+		isRebuilt[build.Name] = true
 	}
-	if err := tx.lock(ctx, replaced...); err != nil {
+	isAltered := func(t *typedTable) bool { return t.status == retired || isRebuilt[t.Name] }
+	if err := tx.lock(ctx, isAltered); err != nil {
 		return err
 	}
 	// A view cannot be locked without its table, so the wait for one is bounded instead.
@@ -76,8 +75,7 @@ func (s *session) isEmpty(ctx context.Context, relation string) (empty bool, err
 }
 
 func (tx *transaction) rename(ctx context.Context, build *typedTable, name string) error {
-	err := tx.run(ctx, "ANALYZE "+build.relation+"; ALTER TABLE "+build.relation+" RENAME TO "+sql.Name(name))
-	if err != nil {
+	if err := tx.run(ctx, "ALTER TABLE "+build.relation+" RENAME TO "+sql.Name(name)); err != nil {
 		return err
 	}
 	build.status = published

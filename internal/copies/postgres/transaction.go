@@ -45,7 +45,8 @@ func (s *session) transact(ctx context.Context, change func(*transaction) error)
 			if err := tx.begin(ctx, begun); err != nil {
 				return err
 			}
-			if err := tx.lock(ctx, contended...); err != nil { // first, so that no work is done in vain again
+			wasContended := func(t *typedTable) bool { return slices.Contains(contended, t.relation) }
+			if err := tx.lock(ctx, wasContended); err != nil { // first, so that no work is done in vain again
 				return err
 			}
 			return change(tx)
@@ -87,8 +88,13 @@ func (tx *transaction) begin(ctx context.Context, begun pgx.Tx) error {
 }
 
 // lock takes some tables for itself, or fails within the timeout, since every new reader queues behind it.
-func (tx *transaction) lock(ctx context.Context, relations ...string) error {
-	relations = slices.DeleteFunc(slices.Clone(relations), func(r string) bool { return slices.Contains(tx.locked, r) })
+func (tx *transaction) lock(ctx context.Context, wanted func(*typedTable) bool) error {
+	var relations []string
+	for _, t := range tx.catalog.tables {
+		if wanted(t) && !slices.Contains(tx.locked, t.relation) {
+			relations = append(relations, t.relation)
+		}
+	}
 	if len(relations) == 0 {
 		return nil
 	}

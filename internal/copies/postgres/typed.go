@@ -56,7 +56,7 @@ func (tx *transaction) inferColumns(ctx context.Context, t *typedTable, rows []*
 	if err != nil || len(added) == 0 {
 		return err
 	}
-	if err := tx.lock(ctx, t.relation); err != nil {
+	if err := tx.lock(ctx, func(other *typedTable) bool { return other == t }); err != nil {
 		return err
 	}
 	return tx.addColumns(ctx, t, added)

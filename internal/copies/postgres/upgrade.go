@@ -37,8 +37,11 @@ func (s *session) rewindSweep(ctx context.Context, until time.Time) error {
 		UPDATE `+s.schema.State+` SET needs_reload = false,
 			swept = CASE WHEN $1 THEN '' ELSE least(swept, (SELECT left(min(key), -1) FROM reloaded)) END
 		WHERE needs_reload`, anyObject)
-	s.needsReload = err != nil
-	return err
+	if err != nil {
+		return err
+	}
+	s.needsReload = false
+	return nil
 }
 
 // removeIDRows deletes the incoming messages where they are stored under the digest of their id alone.

@@ -100,9 +100,10 @@ func columnDefinition(column table.Column, collation string) string {
 	return definition
 }
 
-// statisticsTarget spares ANALYZE the sorting of whole JSON values, which takes most of its time and helps no plan.
+// statisticsTarget spares ANALYZE the sorting of whole JSON values and of sequence numbers, which would take most of
+// its time and help no plan.
 func statisticsTarget(name string, column table.Column) string {
-	if PostgresType(column) != JSONB {
+	if PostgresType(column) != JSONB && column.Name != table.Seq {
 		return ""
 	}
 	return "ALTER TABLE " + name + " ALTER " + Name(column.Name) + " SET STATISTICS 0;\n"
