@@ -142,8 +142,8 @@ type Tables struct {
 // Tables describes the tables after Finish. There are none without Athena or a database, or in a dry run.
 func (r *Rehearsal) Tables() (report Tables, err error) {
 	if r.tables != nil {
-		report.TablesReport, err = deployed.CallWithRetry[copies.TablesReport](r.ctx, r.Pipeline, r.Pipeline.TableWriter,
-			copies.DescribeEvent)
+		report.TablesReport, err = deployed.CallWithRetry[copies.TablesReport](r.ctx, r.Pipeline,
+			r.Pipeline.TableWriter, copies.DescribeEvent)
 		if err != nil {
 			return report, fmt.Errorf("describe the tables: %w", err)
 		}

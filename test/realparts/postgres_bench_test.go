@@ -108,7 +108,8 @@ func (p postgresBench) copyInto(schema, table, including string) cost {
 	var rows bytes.Buffer
 	_, err := p.db.PgConn().CopyTo(p.Context(), &rows, "COPY "+table+" TO STDOUT")
 	require.NoError(p, err)
-	p.exec(fmt.Sprintf("CREATE SCHEMA IF NOT EXISTS %s; CREATE TABLE %[1]s.%s (LIKE %[2]s %s)", schema, table, including))
+	p.exec("CREATE SCHEMA IF NOT EXISTS " + schema)
+	p.exec(fmt.Sprintf("CREATE TABLE %s.%s (LIKE %[2]s %s)", schema, table, including))
 	return p.measure(func() {
 		p.connected(func(conn *pgx.Conn) {
 			_, err := conn.PgConn().CopyFrom(p.Context(), &rows, "COPY "+schema+"."+table+" FROM STDIN")
@@ -131,7 +132,8 @@ func (p postgresBench) compareLoads(seeded *seededShop, items int) {
 		lines = append(lines, seeded.putOrder(customerOf(id, items), id, ""))
 	}
 	ours := p.load(lines)
-	require.Equal(p, []string{strconv.Itoa(len(seeded.orderLines()))}, p.column("SELECT count(*)::text FROM order_lines"))
+	elements := strconv.Itoa(len(seeded.orderLines()))
+	require.Equal(p, []string{elements}, p.column("SELECT count(*)::text FROM order_lines"))
 
 	var indexed, bare cost
 	for _, table := range shopTables {
@@ -140,7 +142,7 @@ func (p postgresBench) compareLoads(seeded *seededShop, items int) {
 	}
 	all := indexed.plus(p.copyInto("indexed", "tailrace_lines", "INCLUDING INDEXES"))
 	p.exec("DROP SCHEMA bare CASCADE; DROP TABLE indexed.tailrace_lines")
-	p.Logf("load: %v", ours)
+	p.Logf("load, which gives %s order lines: %v", elements, ours)
 	for name, theirs := range map[string]cost{"all tables": all, "typed tables": indexed, "bare typed tables": bare} {
 		p.Logf("COPY into %s: %v; load takes %.2fx the time and %.2fx the server's CPU",
 			name, theirs, ours.wall/theirs.wall, ours.server/theirs.server)

@@ -46,7 +46,7 @@ func onlyTouchedTablesAreRebuilt(t *testing.T, f *loadFunction) {
 	assert.Equal(t, []string{"orders"}, rebuiltBy(config))
 	config = strings.Replace(config, "entities:", "entities:\n  carts: {key: {sk: CART}}", 1)
 	assert.Equal(t, []string{"carts", "shop"}, rebuiltBy(config))
-	config = strings.Replace(config, "path: lines", "path: lines, columns: [{name: n, path: value.quantity, type: integer}]", 1)
+	config = strings.Replace(config, "lines}", "lines, columns: [{name: n, path: value.quantity, type: integer}]}", 1)
 	assert.Equal(t, []string{"order_lines"}, rebuiltBy(config))
 	f.expectOrders(seeded)
 	assert.Equal(t, []string{"NOTE"}, f.column("SELECT sk FROM shop"))
@@ -106,9 +106,11 @@ func grantsSurvive(t *testing.T, f *loadFunction) {
 	f.deliver(keyed("shop", "U1", "ORDER#1", 1))
 	f.exec(`CREATE ROLE "An ""analyst"""; CREATE ROLE narrow; CREATE ROLE newcomer;
 		GRANT SELECT ON orders TO "An ""analyst""" WITH GRANT OPTION; GRANT SELECT (_id) ON orders TO PUBLIC;
-		GRANT SELECT (customer, total) ON orders TO narrow; ALTER DEFAULT PRIVILEGES GRANT SELECT ON TABLES TO newcomer`)
+		GRANT SELECT (customer, total) ON orders TO narrow;
+		ALTER DEFAULT PRIVILEGES GRANT SELECT ON TABLES TO newcomer`)
 	for _, decimal := range []string{"(9,2)", "(8,2)"} {
-		require.Empty(t, f.configure(strings.NewReplacer("name: customer", "name: buyer", "(5,2)", decimal).Replace(shop)))
+		changed := strings.NewReplacer("name: customer", "name: buyer", "(5,2)", decimal).Replace(shop)
+		require.Empty(t, f.configure(changed))
 		assert.Equal(t, []string{"t t f f t"}, f.column(`SELECT concat_ws(' ',
 			has_table_privilege('An "analyst"', 'orders', 'SELECT WITH GRANT OPTION'),
 			has_column_privilege('narrow', 'orders', 'total', 'SELECT'),
@@ -124,7 +126,8 @@ func attachmentsSurvive(t *testing.T, f *loadFunction) {
 	f.deliver(seeded.putOrder(1, 1, `,"gone":1`) + seeded.putOrder(1, 1, ""))
 	f.exec(`CREATE VIEW mine AS SELECT * FROM orders; CREATE INDEX by_status ON orders (status);
 		CREATE MATERIALIZED VIEW sums AS SELECT sum(total) FROM orders`)
-	const indexes = "SELECT regexp_replace(indexdef, '.* USING ', '') FROM pg_indexes WHERE tablename = 'orders' ORDER BY 1"
+	const indexes = `SELECT regexp_replace(indexdef, '.* USING ', '') FROM pg_indexes
+		WHERE tablename = 'orders' ORDER BY 1`
 	before := f.column(indexes)
 
 	assert.Contains(t, f.configure(withOrderColumns(namedTotal)),
@@ -136,6 +139,11 @@ func attachmentsSurvive(t *testing.T, f *loadFunction) {
 	assert.Equal(t, []string{"2"}, f.column("SELECT sum(gone)::int::text FROM mine"))
 	assert.Empty(t, f.column("SELECT _key FROM orders WHERE first IS DISTINCT FROM lines->0->>'sku'"))
 	assert.Equal(t, before, f.column(indexes))
+
+	f.exec(`CREATE FUNCTION pg_table_size(regclass) RETURNS bigint LANGUAGE sql AS 'SELECT 3000000000';
+		ALTER DATABASE ` + f.secret.Database + ` SET search_path = public, pg_catalog`)
+	assert.Contains(t, f.configure(withOrderColumns("{name: other, path: item.other, type: string}")),
+		"over 2 GB and so cannot keep index by_status and materialized view sums and view mine")
 }
 
 func tablesComeAndGo(t *testing.T, f *loadFunction) {
@@ -143,7 +151,8 @@ func tablesComeAndGo(t *testing.T, f *loadFunction) {
 	require.Empty(t, f.configure(shop))
 	assert.Equal(t, []string{"1"}, f.column("SELECT _id FROM orders"))
 
-	f.exec("DROP TABLE refunds; CREATE VIEW mine AS SELECT total FROM orders; COMMENT ON VIEW mine IS 'tailrace orders'")
+	f.exec("DROP TABLE refunds")
+	f.exec("CREATE VIEW mine AS SELECT total FROM orders; COMMENT ON VIEW mine IS 'tailrace orders'")
 	f.deliver(keyed("shop", "U1", "ORDER#2#REFUND", 2))
 	require.NoError(t, f.sweep())
 	assert.Equal(t, "audit_log mine odd orders refunds shop", f.relations())
@@ -190,7 +199,8 @@ func entityViewsBecomeTables(t *testing.T, f *loadFunction) {
 	f.exec(Read(t, "testdata/postgres-v2-entities.sql") + releasedState + `CREATE ROLE reader; CREATE ROLE auditor;
 		GRANT SELECT ON shop TO reader; GRANT SELECT (id, total) ON orders TO auditor;
 		CREATE VIEW mine AS SELECT key->>'sk' AS sk, total FROM orders`)
-	storeAsReleased(f, shopChange(1, "A", "ORDER#1", `"total":1.5,"id":"private"`), shopChange(2, "A", "PROFILE", `"n":7`))
+	storeAsReleased(f, shopChange(1, "A", "ORDER#1", `"total":1.5,"id":"private"`),
+		shopChange(2, "A", "PROFILE", `"n":7`))
 	require.Empty(t, f.configure(`
 source: {dynamodb: [{name: shop}]}
 entities:
@@ -200,7 +210,8 @@ entities:
 `))
 	assert.Equal(t, "mine orders shop tailrace_old_orders", f.relations())
 	assert.Equal(t, []string{"1.50 private 7"}, f.column("SELECT concat_ws(' ', total, id, n::int) FROM orders, shop"))
-	assert.Equal(t, []string{"t t t f"}, f.column(`SELECT concat_ws(' ', has_table_privilege('reader', 'shop', 'SELECT'),
+	assert.Equal(t, []string{"t t t f"}, f.column(`SELECT concat_ws(' ',
+		has_table_privilege('reader', 'shop', 'SELECT'),
 		has_column_privilege('auditor', 'orders', 'total', 'SELECT'),
 		has_column_privilege('auditor', 'orders', '_id', 'SELECT'),
 		has_column_privilege('auditor', 'orders', 'id', 'SELECT'))`))
@@ -212,7 +223,8 @@ entities:
 }
 
 func upgradeFindsTheNameTaken(t *testing.T, f *loadFunction) {
-	f.exec(Read(t, "testdata/postgres-v2-changes.sql") + releasedState + "CREATE VIEW items AS SELECT item FROM current")
+	f.exec(Read(t, "testdata/postgres-v2-changes.sql") + releasedState)
+	f.exec("CREATE VIEW items AS SELECT item FROM current")
 	storeAsReleased(f, changeIn("t", 1, `{"n":1}`))
 	f.mustDeploy()
 	f.deliver(changeIn("t", 2, `{"n":2}`))

@@ -154,16 +154,16 @@ func itemsAreInTheirEntitys(t *testing.T, f *loadFunction) {
 }
 
 func answersAreAsInAthena(t *testing.T, f *loadFunction) {
-	f.deliver(changeIn("t", 1, `{"at":"2027-01-02T23:30:00-01:00","sum":0.1,"to":{"город":"ÜRÜMQI"},"xmin":1,"l":[1]}`) +
-		changeIn("t", 2, `{"at":"2027-01-03 23:59:59.5","sum":"0.2","to":{"город":"aachen"}}`) +
+	f.deliver(changeIn("t", 1, `{"at":"2027-01-02T23:30:00-01:00","sum":0.1,"to":{"город":"ÜRÜMQI"}}`) +
+		changeIn("t", 2, `{"at":"2027-01-03 23:59:59.5","sum":"0.2","to":{"город":"aachen"},"xmin":1,"l":[1]}`) +
 		changeIn("t", 3, `{"sum":12345678901234567890123456789.000000001,"to":{"город":"Zug"}}`))
 	f.exec("SET timezone = 'Pacific/Kiritimati'")
 	for query, want := range map[string][]string{
-		"SELECT DISTINCT CAST(at AS date)::text FROM items WHERE at IS NOT NULL": {"2027-01-03"},
-		"SELECT DISTINCT _time::text FROM items":                                 {"2027-01-01 00:00:00"},
-		"SELECT sum(sum)::text FROM items":                                       {"12345678901234567890123456789.300000001"},
-		"SELECT lower(to_город) FROM items ORDER BY to_город":                    {"zug", "aachen", "ürümqi"},
-		"SELECT _key || (l->>0) FROM items WHERE xmin_2 = 1":                     {`{"k":"1"}1`},
+		"SELECT DISTINCT date(at)::text FROM items WHERE sum < 1": {"2027-01-03"},
+		"SELECT DISTINCT _time::text FROM items":                  {"2027-01-01 00:00:00"},
+		"SELECT sum(sum)::text FROM items":                        {"12345678901234567890123456789.300000001"},
+		"SELECT lower(to_город) FROM items ORDER BY to_город":     {"zug", "aachen", "ürümqi"},
+		"SELECT _key || (l->>0) FROM items WHERE xmin_2 = 1":      {`{"k":"2"}1`},
 	} {
 		assert.Equal(t, want, f.column(query), query)
 	}
@@ -190,7 +190,8 @@ func lookupsUseIndexes(t *testing.T, f *loadFunction) {
 		`orders JOIN order_lines USING (_key) WHERE orders.customer_id = '` + long + `'`,
 	} {
 		assert.Equal(t, []string{"1"}, f.column("SELECT count(*)::text FROM "+lookup), "%.60s", lookup)
-		assert.NotContains(t, strings.Join(f.column("EXPLAIN SELECT * FROM "+lookup), "\n"), "Seq Scan", "%.60s", lookup)
+		plan := strings.Join(f.column("EXPLAIN SELECT * FROM "+lookup), "\n")
+		assert.NotContains(t, plan, "Seq Scan", "%.60s", lookup)
 	}
 }
 
@@ -296,7 +297,8 @@ func loadersAtOnce(t *testing.T, f *loadFunction) {
 	for _, id := range f.column("SELECT _id FROM orders") {
 		require.True(t, followed[id], "the reader has missed a row")
 	}
-	assert.Equal(t, []string{"0"}, f.column("SELECT deadlocks::text FROM pg_stat_database WHERE datname = current_database()"))
+	assert.Equal(t, []string{"0"},
+		f.column("SELECT deadlocks::text FROM pg_stat_database WHERE datname = current_database()"))
 	f.expectSameAfterRebuild("orders", "order_lines")
 }
 
@@ -325,7 +327,8 @@ func newAttributes(t *testing.T, f *loadFunction) {
 	f.deliver(changeIn("t", 4, `{"a":4}`)) // which needs no column, and so gets past
 	f.exec("COMMIT")
 	assert.Empty(t, <-waited)
-	assert.Equal(t, []string{"2", "4", "3"}, f.column("SELECT coalesce(a, c)::int::text FROM items ORDER BY _loaded_at"))
+	assert.Equal(t, []string{"2", "4", "3"},
+		f.column("SELECT coalesce(a, c)::int::text FROM items ORDER BY _loaded_at"))
 }
 
 func statisticsAreFresh(t *testing.T, f *loadFunction) {

@@ -200,7 +200,8 @@ func (e engines) keyless(t *testing.T) {
 	for source, rows := range map[string]int{"kinesis": 3, "direct": 6} {
 		out, url := t.TempDir(), e.newDatabase()
 		config := Temp(t, "pipeline.yaml", "source: {"+source+": {}}\nathena: {}")
-		CLI(t, "run", "-c", config, "-o", out, "--postgres", url, Temp(t, "logs", `{"n":1}{"n":1}{"n":2}`)).Must()
+		said := CLI(t, "run", "-c", config, "-o", out, "--postgres", url, Temp(t, "logs", `{"n":1}{"n":1}{"n":2}`)).Must()
+		assert.Contains(t, said, "PostgreSQL table events: 3 rows\n  Columns  n decimal(38,9), ")
 		CLI(t, "load", "--local", out).Must()
 		assert.Equal(t, []string{"1", "1", "2"}, column(t, e.connect(url), "SELECT item->>'n' FROM current ORDER BY 1"), source)
 

@@ -15,7 +15,7 @@ import (
 
 const copyHeader, copyTrailer = "PGCOPY\n\xff\r\n\x00\x00\x00\x00\x00\x00\x00\x00\x00", "\xff\xff"
 
-// copySource is the data of one COPY. It makes rows as they are read, so the server works on the earlier ones meanwhile.
+// copySource is the data of one COPY. It makes rows as they are read, while the server stores the earlier ones.
 type copySource struct {
 	// next appends some more rows, or reports that there are none.
 	next           func(dst []byte) (_ []byte, more bool)

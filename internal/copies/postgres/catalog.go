@@ -116,6 +116,11 @@ func (tx *transaction) drop(ctx context.Context, t *typedTable) error {
 	if err := tx.run(ctx, "DROP TABLE "+t.relation); err != nil {
 		return err
 	}
+	return tx.unlist(ctx, t)
+}
+
+// unlist deletes a table's row.
+func (tx *transaction) unlist(ctx context.Context, t *typedTable) error {
 	return tx.editCatalog(ctx, `DELETE FROM `+tx.schema.Catalog+` WHERE relation = $1::oid`, t.oid)
 }
 

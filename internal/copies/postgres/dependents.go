@@ -78,7 +78,7 @@ func (tx *transaction) checkReplacement(ctx context.Context, old, build *typedTa
 		}
 	}
 	var size int64
-	err := tx.QueryRow(ctx, "SELECT pg_table_size($1::oid)", old.oid).Scan(&size)
+	err := tx.QueryRow(ctx, "SELECT pg_table_size($1::oid::regclass)", old.oid).Scan(&size)
 	if err != nil || size <= mostRefilledGB<<30 {
 		return err
 	}

@@ -103,7 +103,9 @@ type page struct {
 }
 
 func tombstone(identity []byte, position string) *row {
-	return &row{identity: slices.Clone(identity), position: []byte(position), line: []byte(tombstoneLine), deleted: true}
+	return &row{
+		identity: slices.Clone(identity), position: []byte(position), line: []byte(tombstoneLine), deleted: true,
+	}
 }
 
 func (s *session) search(ctx context.Context, erased *erasure.Matcher, after []byte) (p page, err error) {

@@ -114,8 +114,10 @@ func (tx *transaction) replace(ctx context.Context, old, build *typedTable) erro
 // refill gives a table the columns, rows, indexes and catalog row of a build, and drops the build.
 func (tx *transaction) refill(ctx context.Context, old, build *typedTable) error {
 	var ourIndexes []string
-	err := tx.QueryRow(ctx, `SELECT ARRAY(SELECT indexrelid::regclass::text FROM pg_index JOIN pg_class ON oid = indexrelid
-		WHERE indrelid = $1 AND starts_with(relname, $2))`, old.oid, sql.IndexMark).Scan(&ourIndexes)
+	err := tx.QueryRow(ctx, `SELECT ARRAY(
+			SELECT indexrelid::regclass::text FROM pg_index JOIN pg_class ON oid = indexrelid
+			WHERE indrelid = $1 AND starts_with(relname, $2)
+		)`, old.oid, sql.IndexMark).Scan(&ourIndexes)
 	if err != nil {
 		return err
 	}
@@ -129,13 +131,14 @@ func (tx *transaction) refill(ctx context.Context, old, build *typedTable) error
 	for _, column := range columnsNotIn(build.columns(), old.columns()) {
 		statements += sql.AddColumn(old.relation, column, tx.catalog.collation)
 	}
-	statements += fmt.Sprintf("INSERT INTO %[1]s (%[2]s) SELECT %[2]s FROM %[3]s; %[4]s ANALYZE %[1]s; DROP TABLE %[3]s",
-		old.relation, columnList(build.columns()), build.relation,
-		indexes(build.TypedTable, old.relation, build.columns()))
+	list := columnList(build.columns())
+	statements += "INSERT INTO " + old.relation + " (" + list + ") SELECT " + list + " FROM " + build.relation + ";"
+	statements += indexes(build.TypedTable, old.relation, build.columns())
+	statements += "ANALYZE " + old.relation + "; DROP TABLE " + build.relation
 	if err := tx.run(ctx, statements); err != nil {
 		return err
 	}
-	if err := tx.editCatalog(ctx, `DELETE FROM `+tx.schema.Catalog+` WHERE relation = $1::oid`, old.oid); err != nil {
+	if err := tx.unlist(ctx, old); err != nil {
 		return err
 	}
 	return tx.editCatalog(ctx, `UPDATE `+tx.schema.Catalog+` SET relation = $1::oid, status = $3

@@ -24,7 +24,7 @@ func (s *session) analyzeOutdated(ctx context.Context, oids []uint32) error {
 	var outdated []string
 	err := s.conn.QueryRow(ctx, `SELECT ARRAY(SELECT c.oid::regclass::text
 		FROM pg_class AS c JOIN pg_namespace AS n ON n.oid = relnamespace,
-			LATERAL (SELECT pg_relation_size(c.oid) / current_setting('block_size')::int) AS size (pages)
+			LATERAL (SELECT pg_relation_size(c.oid::regclass) / current_setting('block_size')::int) AS size (pages)
 		WHERE c.oid = ANY ($1) AND pages > 0 AND (pages >= 2 * relpages::bigint OR EXISTS (
 			SELECT attname FROM pg_attribute
 			WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped AND attstattarget IS DISTINCT FROM 0

@@ -15,7 +15,8 @@ import (
 
 // readUpgradeState reads what the table still has from those releases.
 func (s *session) readUpgradeState(ctx context.Context) error {
-	return s.conn.QueryRow(ctx, `SELECT needs_reload, has_id_rows FROM `+s.schema.State).Scan(&s.needsReload, &s.hasIDRows)
+	query := `SELECT needs_reload, has_id_rows FROM ` + s.schema.State
+	return s.conn.QueryRow(ctx, query).Scan(&s.needsReload, &s.hasIDRows)
 }
 
 // rewindSweep makes the sweep read every object again that may have lost rows.
