@@ -100,7 +100,11 @@ func (c Chain) lineNames() (names []string) {
 func (tc tableChain) columnsOf(columns []Column) []Column {
 	name := tc.table.LineName()
 	return slices.DeleteFunc(slices.Clone(columns), func(c Column) bool {
-		return c.Table != "" && name != "" && c.Table != name
+		if name == "" { // of several columns under one name, none is known to be this table's
+			isRival := func(other Column) bool { return other.Name == c.Name && other.Table != c.Table }
+			return c.Table != "" && slices.ContainsFunc(columns, isRival)
+		}
+		return c.Table != "" && c.Table != name
 	})
 }
 
