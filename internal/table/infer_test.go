@@ -163,7 +163,8 @@ func TestAColumnThatIsAddedIsNullForEveryEarlierLine(t *testing.T) {
 			for i, text := range slices.Concat(earlier, batch) {
 				require.NoError(t, rows.Each(identity, []byte(text), func(row []Cell) error {
 					for column := len(row) - len(added); i < len(earlier) && column < len(row); column++ {
-						require.True(t, !row[column].Valid || rows.MayBeNull(column), "%v of %s", added, text)
+						require.True(t, !row[column].Valid || typed[len(typed)-len(row)+column].Type == JSON && isHollow(row[column].Text),
+							"%v of %s", added, text)
 					}
 					return nil
 				}), "seed %d: %s needs more than %v", seed, text, typed)
