@@ -126,3 +126,13 @@ func findings(stack awscdk.Stack) (found []string) {
 	}
 	return found
 }
+
+func TestWhoeverBackfillsCanHaveTheCopiesCompared(t *testing.T) {
+	stack, p := fromYAML(t, example(t, "sql"))
+	p.GrantBackfill(newRole(stack, "Backfiller"))
+	a := accessIn(t, stack)
+	for _, id := range []string{"PipelineAthenaFunction", "PipelinePostgresFunction"} {
+		assert.True(t, a.may("Backfiller", "lambda:InvokeFunction", a.find("AWS::Lambda::Function", id).ARN, nil), id)
+	}
+	assert.True(t, a.may("Backfiller", "s3:GetLifecycleConfiguration", a.find(bucket, "PipelineLake").ARN, nil))
+}
