@@ -109,6 +109,7 @@ func TestPostgresTables(t *testing.T) {
 		{"odd lines have their rows, and lose them again", oddLinesHaveRows},
 		{"events and their lists", eventsHaveRows},
 		{"loaders at once, repeats and kills", loadersAtOnce},
+		{"_loaded_at rises even if the clock is set back", stampsRise},
 		{"a new attribute, under views and behind a long query", newAttributes},
 		{"the planner knows the tables at once", statisticsAreFresh},
 		{"status is told of each table", statusIsTold},
@@ -198,7 +199,7 @@ func lookupsUseIndexes(t *testing.T, f *loadFunction) {
 func oddLinesHaveRows(t *testing.T, f *loadFunction) {
 	require.Empty(t, f.configure("unnest: {parts: {from: items, path: parts}}"))
 	keys := []string{
-		`{"k":"a\u0000"}`, "{\"k\":\"a\uFFFD\"}", `{"z":"\u0008\/\u00e9","long_name":1.50e3}`, `{"k":"refused"}`,
+		`{"k":"a\u0000"}`, "{\"k\":\"a\uFFFD\"}", `{"long_name":1.50e3,"z":"\u0008\/\u00e9"}`, `{"k":"refused"}`,
 	}
 	changes := func(op string, first int) (lines string) {
 		for i, key := range keys {
@@ -300,6 +301,15 @@ func loadersAtOnce(t *testing.T, f *loadFunction) {
 	assert.Equal(t, []string{"0"},
 		f.column("SELECT deadlocks::text FROM pg_stat_database WHERE datname = current_database()"))
 	f.expectSameAfterRebuild("orders", "order_lines")
+}
+
+func stampsRise(t *testing.T, f *loadFunction) {
+	f.mustDeploy()
+	f.exec("UPDATE tailrace_state SET loaded_at = '2999-01-01'")
+	f.deliver(insert("a"))
+	f.deliver(insert("b"))
+	assert.Equal(t, []string{"2999-01-01 00:00:00.000001", "2999-01-01 00:00:00.000002"},
+		f.column("SELECT _loaded_at::text FROM items ORDER BY k"))
 }
 
 func newAttributes(t *testing.T, f *loadFunction) {

@@ -42,7 +42,9 @@ func (t *typedTable) typed() []table.Column { return slices.Concat(t.Pinned, t.i
 func (t *typedTable) columns() []table.Column { return slices.Concat(t.Columns(), t.inferred) }
 
 // is reports whether the table has all that a definition asks for.
-func (t *typedTable) is(wanted sql.TypedTable) bool { return !t.stale && t.JSON() == wanted.JSON() }
+func (t *typedTable) is(wanted sql.TypedTable) bool {
+	return t.Name == wanted.Name && !t.stale && t.JSON() == wanted.JSON()
+}
 
 // catalog is the typed tables that the database has. They are kept by the definitions there and not by the config, so
 // that an instance of an earlier deployment, or an erasure, leaves none behind.
