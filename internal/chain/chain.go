@@ -44,6 +44,7 @@ func (r Refusal) Reason() string { return r.Stage + ": " + r.Cause.Error() }
 // The stages that are not steps or parse rules.
 const (
 	decoding   = "decode"
+	framing    = "frame"
 	redacting  = "redact"
 	routing    = "table"
 	enveloping = "splunk"
@@ -75,8 +76,9 @@ type Chain struct {
 	change   dynamo.Change
 	unpacker payload.Unpacker
 	trimmer  trimmer
+	codec    record.Codec
 	// Buffers, by what they hold.
-	data, key, redacted, text, compact, envelopes []byte
+	data, expanded, key, redacted, text, compact, envelopes []byte
 }
 
 // New compiles a chain. It needs hashKey only to redact, and refuses what it cannot without it.

@@ -12,13 +12,27 @@ import (
 
 var errOutput = fmt.Errorf("its record has already become more than the limit of %d MiB", limits.RecordOutput>>20)
 
+// linesOf returns the lines that an earlier stage made. They are valid until the next call.
+func (c *Chain) linesOf(r record.Record) (_ []byte, err error) {
+	if !r.IsCompressed() {
+		return r.Data, nil
+	}
+	c.expanded, err = c.codec.AppendExpanded(c.expanded[:0], r)
+	return c.expanded, err
+}
+
 // eachLine frames the lines that an earlier stage made, and visits a record for each.
-func (r run) eachLine(lines record.Record, visit func(r run, one record.Record)) {
-	one := lines
-	for document, err := range rawjson.Documents(lines.Data) {
+func (r run) eachLine(whole record.Record, visit func(r run, one record.Record)) {
+	lines, err := r.linesOf(whole)
+	if err != nil {
+		r.out.Refuse(Refusal{whole, framing, err})
+		return
+	}
+	one := whole
+	for document, err := range rawjson.Documents(lines) {
 		if err != nil {
 			one.Data = document.Data
-			r.out.Refuse(Refusal{one, "frame", err})
+			r.out.Refuse(Refusal{one, framing, err})
 			continue
 		}
 		one.Data = document.Compact(&r.compact)

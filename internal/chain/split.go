@@ -17,10 +17,10 @@ func (c *Chain) Split(r record.Record) []record.Record {
 	var found parts
 	if r.State == record.Raw {
 		c.Run(r, record.Raw, &found)
-	} else {
-		for document := range rawjson.Documents(r.Data) {
+	} else if lines, err := c.linesOf(r); err == nil {
+		for document := range rawjson.Documents(lines) {
 			part := r
-			part.Data = document.Data
+			part.Data = bytes.Clone(document.Data)
 			found = append(found, part)
 		}
 	}

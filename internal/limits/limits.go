@@ -29,6 +29,9 @@ const (
 	// Patience is how old a record may be before Firehose's refusal sends it to quarantine. The
 	// mapping's own failure object comes much later, and may lack the records.
 	Patience = 6 * time.Hour
+	// CompressionRatio bounds how many times smaller than its lines forward makes a record. Firehose fills
+	// transform's buffer by the records' size, and all their lines must fit in the response.
+	CompressionRatio = 8
 	// Line bounds one document, and all the lines that steps make of one line.
 	Line = 16 << 20
 	// Expanded bounds all the compressed parts of one record once they are unpacked.

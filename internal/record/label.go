@@ -20,8 +20,8 @@ func Label(hashed *Hashing, listed bool) []byte {
 	return []byte(labelMark + values.Encode() + "\n")
 }
 
-// FromForward returns the lines of such a Firehose record. The first release wrote no label, so
-// without one it is not known what was hashed.
+// FromForward returns the lines of such a Firehose record, which may be compressed. The first release wrote no label,
+// so without one it is not known what was hashed.
 func FromForward(data []byte, origin Origin) Record {
 	r := Record{State: Redacted, Origin: origin, Data: data}
 	labelled, found := bytes.CutPrefix(data, []byte(labelMark))
@@ -49,6 +49,10 @@ const finishedMark = "\xfftailrace finished\n"
 // forward, so nothing that a producer writes can change it.
 func FromFirehose(data []byte, origin Origin, fromProducers bool) Record {
 	if fromProducers {
+		// What forward left in the stream before a change of source is expanded, and is then as raw as the rest.
+		if bytes.HasPrefix(data, []byte(labelMark)) && FromForward(data, origin).IsCompressed() {
+			data = LinesOf(data)
+		}
 		return Record{State: Raw, Format: Payload, Origin: origin, Data: data}
 	}
 	if envelopes, marked := bytes.CutPrefix(data, []byte(finishedMark)); marked {
@@ -57,5 +61,15 @@ func FromFirehose(data []byte, origin Origin, fromProducers bool) Record {
 	return FromForward(data, origin)
 }
 
-// Unlabelled returns a Firehose record's lines.
-func Unlabelled(data []byte) []byte { return FromForward(data, Origin{}).Data }
+// LinesOf returns the lines of a Firehose record from forward, or what follows its label if that cannot be expanded.
+func LinesOf(data []byte) []byte {
+	r := FromForward(data, Origin{})
+	if !r.IsCompressed() {
+		return r.Data
+	}
+	lines, err := new(Codec).AppendExpanded(nil, r)
+	if err != nil {
+		return r.Data
+	}
+	return lines
+}

@@ -11,7 +11,7 @@ type State string
 const (
 	// Raw is input as its source gave it.
 	Raw State = "raw"
-	// Redacted is lines that are decoded and redacted, and await the steps.
+	// Redacted is lines that are decoded and redacted, and await the steps. See [Record.IsCompressed].
 	Redacted State = "redacted"
 	// Stepped is lines that have been through the steps, and await what their destination needs.
 	Stepped State = "stepped"

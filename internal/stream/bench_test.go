@@ -1,7 +1,6 @@
 package stream_test
 
 import (
-	"bytes"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -63,10 +62,10 @@ func BenchmarkTransform(b *testing.B) {
 	benchmark(b, wiring.Transform, func(b *testing.B, records [][]byte) []byte {
 		w := newWorld(b, wiring.Forward, config.Chain{})
 		w.forward(records...)
-		var lines []string
-		for line := range bytes.Lines(bytes.Join(w.records, nil)) {
-			lines = append(lines, string(line))
+		var put []string
+		for _, data := range w.records {
+			put = append(put, string(data))
 		}
-		return firehoseEvent(lines...)
+		return firehoseEvent(put...)
 	})
 }

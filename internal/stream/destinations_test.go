@@ -55,7 +55,7 @@ func TestSplunksStreamBeingDownHoldsUpNothingAndLosesNothing(t *testing.T) {
 	chain.RunStepsIn = config.InForwarder
 	w := newWorld(t, wiring.Forward, chain)
 	w.denied = "events"
-	assert.Equal(t, 30, w.forward(inserts(30, ownPack)...))
+	assert.Equal(t, 30, w.forward(inserts(30, ownPack/2)...))
 	assert.Len(t, w.sent(), 30)
 	require.Len(t, w.quarantined(), 30)
 	assert.Equal(t, record.Splunk, w.quarantined()[0].Destination)

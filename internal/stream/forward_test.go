@@ -21,9 +21,14 @@ const ownPack = sink.PackSize * 2 / 3
 
 func forwarder(t *testing.T) *world { return newWorld(t, wiring.Forward, config.Chain{}) }
 
+// plainForwarder has no transform after it, and so does not compress.
+func plainForwarder(t *testing.T) *world {
+	return newWorld(t, wiring.Forward, config.Chain{RunStepsIn: config.InForwarder})
+}
+
 func TestFullBatchesAreBilledWithinThreePercent(t *testing.T) {
 	for _, padding := range []int{100, 1000, 20_000} {
-		w := forwarder(t)
+		w := plainForwarder(t)
 		records := inserts(5_500_000/(padding+450), padding)
 		assert.Equal(t, len(records), w.forward(records...))
 		assert.Len(t, w.sent(), len(records))
@@ -32,11 +37,11 @@ func TestFullBatchesAreBilledWithinThreePercent(t *testing.T) {
 }
 
 func TestLimitsAtAndOnePast(t *testing.T) {
-	w := forwarder(t)
+	w := plainForwarder(t)
 	w.forward(insert(0, 0, 0))
 	largest := limits.FirehoseRecord - len(w.records[0])
 
-	w = forwarder(t)
+	w = plainForwarder(t)
 	w.forward(insert(0, largest, 0), insert(1, largest+1, 0))
 	require.Len(t, w.records, 1)
 	assert.Len(t, w.records[0], limits.FirehoseRecord)
@@ -45,7 +50,7 @@ func TestLimitsAtAndOnePast(t *testing.T) {
 	// The fake rejects a call that is too large, so a sweep across the limit covers both sides of it.
 	rest := largest - limits.FirehoseRecord + limits.FirehoseCallBytes - 4*limits.FirehoseRecord
 	for _, over := range []int{-1, 0, 1} {
-		w = forwarder(t)
+		w = plainForwarder(t)
 		assert.Equal(t, 5, w.forward(append(inserts(4, largest), insert(4, rest+over, 0))...))
 		assert.Equal(t, limits.FirehoseCallBytes+over, w.bill.Bytes)
 	}
@@ -72,7 +77,7 @@ func TestOnlyRefusedEntriesAreResent(t *testing.T) {
 func TestTheCheckpointStopsAtTheFirstUndeliveredChange(t *testing.T) {
 	w := forwarder(t)
 	w.timeout = shortTimeout
-	w.refuse = func(_ int, data []byte) bool { return bytes.Contains(data, []byte(`"id":"3"`)) }
+	w.refuse = func(_ int, data []byte) bool { return bytes.Contains(record.LinesOf(data), []byte(`"id":"3"`)) }
 	assert.Equal(t, 3, w.forward(insert(0, ownPack, 0), malformed(1), insert(2, ownPack, 0), insert(3, ownPack, 0), malformed(4), insert(5, ownPack, 0)))
 	assert.Greater(t, w.calls, 2)
 	assert.Len(t, w.quarantined(), 1, "the bad record after the checkpoint will come again")

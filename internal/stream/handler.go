@@ -20,6 +20,7 @@ import (
 	"github.com/tailrace-dev/tailrace/internal/lake"
 	"github.com/tailrace-dev/tailrace/internal/lake/s3store"
 	"github.com/tailrace-dev/tailrace/internal/rawjson"
+	"github.com/tailrace-dev/tailrace/internal/spec"
 	"github.com/tailrace-dev/tailrace/internal/stream/sink"
 	"github.com/tailrace-dev/tailrace/internal/wiring"
 )
@@ -94,6 +95,7 @@ func (h *Handler) openSinks(config aws.Config) error {
 	h.lake = sink.NewLake(sink.Bucket{Client: h.s3, Name: bucket, Prefix: prefix})
 	h.delivered = sync.OnceValue(func() *lake.Lake { return lake.At(config, bucket, prefix) })
 	h.lines = sink.NewFirehose(config, variable(h.settings.EnvLineStream()))
+	h.lines.Compress = h.settings.Chain.RunStepsIn != spec.InForwarder
 	h.events = sink.NewFirehose(config, variable(h.settings.EnvEventStream()))
 	return errors.Join(missing...)
 }

@@ -202,7 +202,7 @@ func ask[Response any](w *world, request any) (response Response, err error) {
 
 func (w *world) sent() (lines []string) {
 	for _, data := range w.records {
-		lines = append(lines, strings.Fields(string(record.Unlabelled(data)))...)
+		lines = append(lines, strings.Fields(string(record.LinesOf(data)))...)
 	}
 	return lines
 }

@@ -90,12 +90,7 @@ func (a *answerer) appendAnswer(dst []byte, r firehoseRecord) []byte {
 	}
 	in.answer = in.answer[:0]
 	a.id, a.held, a.spilling = r.id, 0, false
-	put := record.FromFirehose(in.data, origin, in.settings.Chain.Source == spec.FromProducers)
-	if put.State == record.Finished {
-		in.chain.Replay(put, a)
-	} else {
-		in.chain.Run(put, record.Finished, a)
-	}
+	a.run(record.FromFirehose(in.data, origin, in.settings.Chain.Source == spec.FromProducers))
 	if a.held == 0 {
 		return append(dst, `,"result":"Dropped"}`...)
 	}
@@ -103,6 +98,22 @@ func (a *answerer) appendAnswer(dst []byte, r firehoseRecord) []byte {
 	a.answered += a.held
 	dst = append(dst, `,"result":"Ok","data":`...)
 	return append(rawjson.AppendBase64(dst, in.answer), '}')
+}
+
+var errUnlabelled = errors.New("forward did not put this record, so it has not been redacted")
+
+func (a *answerer) run(put record.Record) {
+	in := a.in
+	switch {
+	case put.State == record.Finished:
+		in.chain.Replay(put, a)
+	case put.State == record.Redacted && put.Hashed == nil && in.settings.Chain.Redacts():
+		// A producer may still put to the stream after a change of source.
+		put.State, put.Format = record.Raw, record.Payload
+		a.Refuse(chain.Refusal{Record: put, Stage: "source", Cause: errUnlabelled})
+	default:
+		in.chain.Run(put, record.Finished, a)
+	}
 }
 
 func (a *answerer) Line(line []byte) { a.hold(line, (*invocation).Line) }

@@ -12,11 +12,11 @@ const (
 	DefaultBatchSize = 10_000
 )
 
-// TransformBufferMB is how much Firehose gathers for one call of transform. A megabyte in leaves the
-// response room to grow fourfold. Producers may send gzip, which grows more.
+// TransformBufferMB is how much Firehose gathers for one call of transform. Records may be compressed, and
+// the response holds 4.5 MB of lines, so it is small. After forward it is the least that Firehose takes.
 func TransformBufferMB(chain spec.Chain) float64 {
 	if chain.Source == spec.FromProducers {
 		return 0.25
 	}
-	return 1
+	return 0.2
 }

@@ -71,7 +71,7 @@ func (o output) equal(other output) bool { return slices.EqualFunc(o, other, byt
 
 func (o output) lines() (lines []byte) {
 	for _, data := range o {
-		lines = append(lines, record.Unlabelled(data)...)
+		lines = append(lines, record.LinesOf(data)...)
 	}
 	return lines
 }

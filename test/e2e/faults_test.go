@@ -13,6 +13,7 @@ import (
 
 	"github.com/tailrace-dev/tailrace/internal/local/faults"
 	"github.com/tailrace-dev/tailrace/internal/rawjson"
+	"github.com/tailrace-dev/tailrace/internal/record"
 	. "github.com/tailrace-dev/tailrace/test/harness"
 )
 
@@ -124,7 +125,7 @@ func (s scenario) checkWaiting(t *testing.T, a *account, out string) {
 			Payload       string
 		}
 		require.NoError(t, json.Unmarshal([]byte(line), &stored))
-		text := string(stored.Data) + string(stored.RawData) + stored.Payload
+		text := string(stored.Data) + string(record.LinesOf(stored.RawData)) + stored.Payload
 		if stored.Payload != "" && !s.fromTables() { // a Kinesis batch that has nothing else left in it
 			for r := range rawjson.Elements(rawjson.Get([]byte(stored.Payload), "Records")) {
 				data, _ := rawjson.DecodeBase64(nil, rawjson.Get(r, "kinesis", "data"))
@@ -158,7 +159,7 @@ func (s scenario) leaks(t *testing.T, out string) (leaks int) {
 			for _, line := range Lines(t, text) {
 				var failed struct{ RawData []byte }
 				require.NoError(t, json.Unmarshal([]byte(line), &failed))
-				text += string(failed.RawData)
+				text += string(record.LinesOf(failed.RawData))
 			}
 		}
 		quotesAValue := strings.Contains(file, "/logs/") && strings.Contains(text, "none")

@@ -7,6 +7,7 @@ import (
 	"crypto/sha256"
 	"encoding/base64"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -41,7 +42,8 @@ func toBoth(at string) string {
 }
 
 // scenario is a pipeline that redacts, counts the times that its steps run, fails on some records
-// until its config is fixed, and blows a few up past the limits of Firehose and Lambda.
+// until its config is fixed, and blows a few up past the limits of Firehose and Lambda. Some of its
+// documents compress a hundredfold, and some hardly at all.
 type scenario struct {
 	yaml string
 	// at is the path of the document in a line, with a dot after it.
@@ -107,8 +109,15 @@ func (s scenario) document(n int) (sent, want string) {
 	if n%97 == 5 {
 		runs = `"none"`
 	}
-	if n == 300 && s.at != "" && s.toLake() {
+	switch {
+	case n == 300 && s.at != "" && s.toLake():
 		pad = strings.Repeat("x", 1_100_000)
+	case n >= 1000 && n < 1040:
+		pad = strings.Repeat("z", 40_000)
+	case n >= 1100 && n < 1120:
+		noise := make([]byte, 30_000)
+		_, _ = rand.NewChaCha8([32]byte{byte(n)}).Read(noise)
+		pad = base64.StdEncoding.EncodeToString(noise)
 	}
 	const form = `{"n":%d,"runs":%s,"amount":0.%038d,"text":"é\"\u0000}{","card":{%s},"email":"%[5]s",` +
 		`"note":"to\n%[5]s, by %s at /?key=%s","message":"INFO {%s\"n\":1.10}","phone":"%s","pad":"%s"}`

@@ -108,9 +108,27 @@ func TestAnUpgradeKeepsEveryRecord(t *testing.T) {
 				run := updates.Start(t, from, oldApp)
 				run.Fill()
 				run.Update(to, apps[to], order)
+				assert.Zero(t, run.Unexpanded(), "transform is upgraded before forward")
 				run.Deploy(to.Fix(), apps[to.Fix()])
 				assert.Empty(t, run.Account())
 			})
 		}
+	}
+
+	// The second release cannot expand a record, and must keep it for the next upgrade, through its own replay too.
+	for _, name := range []string{"table", "splunk"} {
+		both := upgrades[name][0]
+		oldApp := released(both)
+		t.Run(name+", rolled back", func(t *testing.T) {
+			t.Parallel()
+			run := updates.Start(t, both, apps[both])
+			run.Fill()
+			run.Update(both, oldApp, live.Order{})
+			run.Replay()
+			assert.Positive(t, run.Unexpanded())
+			run.Update(both, apps[both], live.Order{})
+			run.Deploy(both.Fix(), apps[both.Fix()])
+			assert.Empty(t, run.Account())
+		})
 	}
 }

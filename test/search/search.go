@@ -18,6 +18,7 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/file"
 	"github.com/stretchr/testify/require"
 
+	"github.com/tailrace-dev/tailrace/internal/record"
 	"github.com/tailrace-dev/tailrace/test/harness"
 )
 
@@ -34,7 +35,7 @@ func Folder(t testing.TB, dir string, texts ...string) (found []string) {
 	return found
 }
 
-// Holds looks inside gzip, base64, Parquet and Avro, to any depth.
+// Holds looks inside gzip, base64, forward's records, Parquet and Avro, to any depth.
 func Holds(t testing.TB, data []byte, texts ...string) bool {
 	return slices.ContainsFunc(texts, func(text string) bool { return bytes.Contains(data, []byte(text)) }) ||
 		slices.ContainsFunc(inside(t, data), func(part []byte) bool { return Holds(t, part, texts...) })
@@ -48,6 +49,11 @@ func inside(t testing.TB, data []byte) (parts [][]byte) {
 		return parquetValues(t, data)
 	case bytes.HasPrefix(data, []byte("Obj\x01")):
 		return avroBlocks(t, data)
+	}
+	if record.FromForward(data, record.Origin{}).IsCompressed() {
+		lines := record.LinesOf(data)
+		require.False(t, record.FromForward(lines, record.Origin{}).IsCompressed(), "a record cannot be expanded")
+		return [][]byte{lines}
 	}
 	if start := bytes.Index(data, []byte("\x1f\x8b\x08")); start >= 0 {
 		if zipped, err := gzip.NewReader(bytes.NewReader(data[start:])); err == nil {

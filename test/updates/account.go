@@ -11,6 +11,8 @@ import (
 	"github.com/tailrace-dev/tailrace/constructs/config"
 	"github.com/tailrace-dev/tailrace/internal/local"
 	"github.com/tailrace-dev/tailrace/internal/rawjson"
+	"github.com/tailrace-dev/tailrace/internal/record"
+	"github.com/tailrace-dev/tailrace/internal/replay/failure"
 	"github.com/tailrace-dev/tailrace/internal/wiring"
 	"github.com/tailrace-dev/tailrace/test/harness"
 )
@@ -76,7 +78,7 @@ func (r *Run) check(replayed bool) {
 		for _, line := range harness.Lines(r.t, harness.Read(r.t, file)) {
 			var failed struct{ RawData []byte }
 			require.NoError(r.t, json.Unmarshal([]byte(line), &failed))
-			r.search(string(failed.RawData))
+			r.search(string(record.LinesOf(failed.RawData)))
 		}
 	}
 }
@@ -136,6 +138,19 @@ func (r *Run) checkRedaction(d document, fields []byte, replayed bool, place str
 			r.note(Altered, name+" in "+string(fields))
 		}
 	}
+}
+
+// Unexpanded counts the compressed records that a function has quarantined because it could not read them.
+func (r *Run) Unexpanded() (count int) {
+	for _, file := range harness.Files(r.dir, local.QuarantineFolder, wiring.QuarantineLines) {
+		for entry, err := range failure.Read(failure.Quarantined, strings.NewReader(harness.Read(r.t, file))) {
+			require.NoError(r.t, err)
+			if entry.IsCompressed() {
+				count++
+			}
+		}
+	}
+	return count
 }
 
 // Account replays, and returns all that has gone wrong.

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/tailrace-dev/tailrace/internal/chain/redact"
+	"github.com/tailrace-dev/tailrace/internal/limits"
 	"github.com/tailrace-dev/tailrace/internal/sample"
 )
 
@@ -58,6 +59,9 @@ func (d document) text() string {
 	}
 	if d.odd {
 		members["runs"] = "none"
+	}
+	if d.n%5 == 0 { // so that some of forward's records are large enough to compress
+		members["pad"] = strings.Repeat("x", limits.FirehoseBillingUnit)
 	}
 	if d.table != "" {
 		members[d.table+"Pin"] = secret

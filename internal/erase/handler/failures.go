@@ -25,7 +25,7 @@ import (
 // splitReason replaces an entry's own, which may quote the part that was erased.
 const splitReason = "it was set aside in one record with data that has been erased"
 
-const errCannotSplit = unreadable("a record in it is in an unknown compression, or too large to take apart")
+const errCannotSplit = unreadable("a record in it is in an unknown or damaged compression, or too large to take apart")
 
 // failureFilter is one pass over a failure object.
 type failureFilter struct {
@@ -107,7 +107,8 @@ func (f *failureFilter) filter(whole record.Record) (kept []record.Record) {
 	for _, part := range f.decoder.clear.Split(whole) {
 		lines, decoded := f.decoder.open(part)
 		text, complete := payload.Salvage(contentsOf(part))
-		if !complete { // only its partition key can tell
+		complete = complete && !part.IsCompressed() // Split could not expand it
+		if !complete {                              // only its partition key can tell
 			text = nil
 		}
 		mayBeSeveral := !decoded && part.Format == record.Payload && f.subject.MentionedIn(text)

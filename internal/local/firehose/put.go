@@ -19,8 +19,10 @@ const PutRecordBatch = "Firehose_20150804.PutRecordBatch"
 // Bill is what Firehose has taken in.
 type Bill struct {
 	Records, Lines int
-	// Bytes were sent. Billed rounds each record up; Unpacked rounds each line up, as if it had gone alone.
-	Bytes, Billed, Unpacked int
+	// Bytes were sent, and Billed rounds each record up.
+	Bytes, Billed int
+	// LineBytes is the size of the lines before any compression. Unpacked rounds each up, as if it had gone alone.
+	LineBytes, Unpacked int
 }
 
 // DollarsPerGiB is the price of ingestion in us-east-1, for the first 500 TB a month.
@@ -37,8 +39,9 @@ func (b *Bill) Add(data []byte) {
 	b.Records++
 	b.Bytes += len(data)
 	b.Billed += roundUp(len(data))
-	for line := range bytes.Lines(record.Unlabelled(data)) {
+	for line := range bytes.Lines(record.LinesOf(data)) {
 		b.Lines++
+		b.LineBytes += len(line)
 		b.Unpacked += roundUp(len(line))
 	}
 }

@@ -12,11 +12,12 @@ import (
 	"github.com/cenkalti/backoff/v5"
 
 	"github.com/tailrace-dev/tailrace/internal/limits"
+	"github.com/tailrace-dev/tailrace/internal/record"
 )
 
-// PackSize is where a Firehose record is closed. Rounding up to the billing unit then wastes 1% on
-// average, and steps can grow a buffer of such records fourfold within transform's response.
-const PackSize = 50 * limits.FirehoseBillingUnit
+// PackSize is how many bytes of lines close a Firehose record. Rounding up to the billing unit then wastes about 2%
+// once they are compressed, and steps can double a buffer of such records within transform's response.
+const PackSize = 100 * limits.FirehoseBillingUnit
 
 // Firehose packs lines into records and puts them, within every limit of PutRecordBatch.
 type Firehose struct {
@@ -27,13 +28,18 @@ type Firehose struct {
 	Timeout time.Duration
 	// Label, which may be empty, begins each record. It applies to the lines that are added next.
 	Label []byte
+	// Compress is for a stream whose transform expands the records.
+	Compress bool
 
 	// client is made at the first put, which many functions never come to.
 	client func() *firehose.Client
 	stream string
 	data   []byte
 	packs  []pack
-	body   []byte
+	codec  record.Codec
+	// compressed holds the records that are not sent as they are in data.
+	compressed []byte
+	body       []byte
 }
 
 // pack is one Firehose record, as a range of data. record is the index of the source record of its first line.
@@ -41,6 +47,8 @@ type pack struct {
 	start, end    int
 	record, lines int
 	label         []byte
+	// encoded is the record as it is put. Flush sets it.
+	encoded []byte
 }
 
 // NewFirehose returns an empty sink for a stream.
@@ -93,6 +101,10 @@ func (f *Firehose) Flush(ctx context.Context) {
 	if f.err != nil || len(f.packs) == 0 {
 		return
 	}
+	f.compressed = f.compressed[:0]
+	for i, p := range f.packs {
+		f.packs[i].encoded = f.encode(p)
+	}
 	if f.Timeout > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, f.Timeout)
@@ -123,6 +135,21 @@ func (f *Firehose) Flush(ctx context.Context) {
 	}
 	f.pending = false
 	f.data = f.data[:0]
+}
+
+// encode returns a pack's record. That is never larger than the pack, so the limits that Add has kept still hold.
+func (f *Firehose) encode(p pack) []byte {
+	plain := f.data[p.start:p.end]
+	if !f.Compress || len(plain) <= limits.FirehoseBillingUnit {
+		return plain
+	}
+	start := len(f.compressed)
+	f.compressed = append(f.compressed, p.label...)
+	f.compressed = f.codec.AppendCompressed(f.compressed, plain[len(p.label):])
+	if len(f.compressed)-start >= len(plain) {
+		return plain
+	}
+	return f.compressed[start:]
 }
 
 // TakeUnsent hands over the lines that a failed write has left, each with the index of its record or of an earlier

@@ -63,7 +63,7 @@ func (f *Firehose) put(ctx context.Context) error {
 	f.body = append(f.body, `,"Records":[`...)
 	for _, p := range f.packs {
 		f.body = append(rawjson.Comma(f.body), `{"Data":`...)
-		f.body = append(rawjson.AppendBase64(f.body, f.data[p.start:p.end]), '}')
+		f.body = append(rawjson.AppendBase64(f.body, p.encoded), '}')
 	}
 	f.body = append(f.body, "]}"...)
 
