@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -55,7 +54,7 @@ func (s *services) start(ctx context.Context, dir, contender, job string) (*lamb
 	const young = wiring.DefaultMemoryMB / 10
 	return lambda.Start(ctx, lambda.Spec{
 		Name: contender, Dir: dir, MemoryMB: wiring.DefaultMemoryMB, Timeout: time.Minute, Endpoint: s.URL,
-		Logs: io.Discard,
+		Logs: s.logs,
 		Command: map[string][]string{
 			"tailrace": {filepath.Join(dir, string(jobs[job].Role))},
 			"node": {

@@ -46,12 +46,25 @@ func redacting(redact config.Redact) wiring.Settings {
 	return wiring.Settings{Role: wiring.Forward, Chain: config.Chain{Redact: redact}}
 }
 
+// shapes marks with † those of which no profile has guided a change.
 var shapes = map[string]sample.Shape{
 	"small": sample.Small, "nested": generate.Order, "20 KB": generate.Text, "wide†": wide, "escaped†": escaped,
 }
 
-// heldOut marks the shapes of which no profile has guided a change.
-const heldOut = "†"
+// models are the shapes that compress as real data does. The others repeat themselves.
+var models = map[string]generate.Model{"orders": generate.Orders, "tickets†": generate.Tickets}
+
+// changesOf returns a function that makes the next change to a table of that shape.
+func changesOf(shape string) func() sample.Change {
+	if model := models[shape]; model != nil {
+		return generate.NewWorkload(11, model, 100_000_000).Next
+	}
+	table := sample.NewTable(11, shapes[shape], 40)
+	for range 200 { // so that most changes have both images
+		table.Next()
+	}
+	return table.Next
+}
 
 // wide is a sensor's 150 readings.
 func wide(dice *rand.Rand) string {
@@ -100,8 +113,9 @@ func rowsOf(job string, batch int, shapes ...string) (rows []row) {
 }
 
 func pipelineRows() []row {
+	withModels := slices.Concat([]string{"orders", "tickets†"}, allShapes)
 	return slices.Concat(
-		rowsOf("forward", full, allShapes...), rowsOf("forward", 100, allShapes...),
+		rowsOf("forward", full, withModels...), rowsOf("forward", 100, withModels...),
 		rowsOf("forward", 1, "small", "nested"))
 }
 
@@ -117,17 +131,14 @@ func oneFunctionRows() (rows []row) {
 
 // event returns a row's event and the number of its records.
 func (r row) event() ([]byte, int) {
-	table := sample.NewTable(11, shapes[r.shape], 40)
-	for range 200 { // so that most changes have both images
-		table.Next()
-	}
+	next := changesOf(r.shape)
 	if jobs[r.job].Role == wiring.Forward {
-		changes := r.changes(table)
+		changes := r.changes(next)
 		return mapping.AppendEvent(nil, changes), len(changes)
 	}
 	var items [][]byte
 	for size := 0; size < bufferSize(r.job) && len(items) < cmp.Or(r.batch, math.MaxInt); {
-		if item := table.Next().Item; item != "" {
+		if item := next().Item; item != "" {
 			items = append(items, []byte(item))
 			size += len(item)
 		}
@@ -136,10 +147,10 @@ func (r row) event() ([]byte, int) {
 }
 
 // changes returns the records of one call of forward.
-func (r row) changes(table *sample.Table) (records [][]byte) {
+func (r row) changes(next func() sample.Change) (records [][]byte) {
 	room := limits.LambdaPayload - len(mapping.AppendEvent(nil, nil))
 	for len(records) < cmp.Or(r.batch, wiring.DefaultBatchSize) {
-		change := table.Next()
+		change := next()
 		qty, _ := strconv.Atoi(string(rawjson.Get([]byte(change.Item), "qty")))
 		if r.batch == 1 && qty <= 2 { // a lone record must be one that the steps deliver
 			continue

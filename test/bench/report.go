@@ -37,7 +37,7 @@ var oneFunctionTable = table{
 
 // marks are how many times less CPU than the fastest baseline a job must take, by its batch.
 var marks = map[string]map[int]float64{
-	"forward": {full: 3, 100: 2},
+	"forward": {full: 2, 100: 2},
 	"newline": {full: 3},
 	"add":     {full: 5},
 	"steps":   {full: 2},
@@ -90,7 +90,7 @@ const (
 func printCosts(results []result) {
 	printHeader("Cost, memory and start-up", "tailrace", "Node.js", "Python", "Stock Go")
 	for _, r := range results {
-		if r.isPipeline() && r.batch == full && !strings.HasSuffix(r.shape, heldOut) {
+		if r.isPipeline() && r.batch == full && models[r.shape] != nil {
 			r.printBill()
 		}
 	}
@@ -113,14 +113,10 @@ func printCosts(results []result) {
 }
 
 func (r result) printBill() {
-	overSent := func(label string, bytes func(firehose.Bill) int) {
-		ratios := cells(r.of, "%.3f", func(m measurement) float64 {
-			return float64(bytes(m.bill)) / float64(m.bill.Bytes)
-		})
-		fmt.Printf("| %s, %s | %s |\n", label, r.shape, ratios)
-	}
-	overSent("Bytes billed over bytes sent", func(bill firehose.Bill) int { return bill.Billed })
-	overSent("The same without packing", func(bill firehose.Bill) int { return bill.Unpacked })
+	smaller := cells(r.of, "%.2f", func(m measurement) float64 {
+		return float64(r.of[0].bill.LineBytes) / float64(m.bill.Billed)
+	})
+	fmt.Printf("| Bytes of lines over bytes billed, %s | %s |\n", r.shape, smaller)
 
 	whole := slices.Clone(r.of)
 	whole[0].cpu += r.second.cpu

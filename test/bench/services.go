@@ -17,6 +17,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tailrace-dev/tailrace/internal/chain/payload"
 	"github.com/tailrace-dev/tailrace/internal/local/firehose"
 	"github.com/tailrace-dev/tailrace/internal/local/lambda"
 	"github.com/tailrace-dev/tailrace/internal/record"
@@ -28,6 +29,8 @@ type services struct {
 	*httptest.Server
 	// certificate is the file that the functions must trust.
 	certificate string
+	// logs takes what the functions log.
+	logs io.Writer
 
 	mutex sync.Mutex
 	put   [][]byte
@@ -35,7 +38,7 @@ type services struct {
 
 // newServices starts them, and writes their certificate into dir.
 func newServices(dir string) (*services, error) {
-	s := &services{certificate: filepath.Join(dir, "certificate.pem")}
+	s := &services{certificate: filepath.Join(dir, "certificate.pem"), logs: io.Discard}
 	s.Server = httptest.NewTLSServer(s)
 	text := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: s.Certificate().Raw})
 	if err := os.WriteFile(s.certificate, text, 0o644); err != nil {
@@ -71,7 +74,8 @@ func (o output) equal(other output) bool { return slices.EqualFunc(o, other, byt
 
 func (o output) lines() (lines []byte) {
 	for _, data := range o {
-		lines = append(lines, record.LinesOf(data)...)
+		text, _ := payload.Salvage(record.LinesOf(data)) // the baselines put bare gzip or zstd
+		lines = append(lines, text...)
 	}
 	return lines
 }

@@ -16,7 +16,7 @@ import (
 type Model func(lasting, changing *rand.Rand, version int) string
 
 // Workload is a large table in use: its keys are random, and a few of its items take many of the writes. It stores
-// only a version for each item, so ten million take 40 MB.
+// only a version for each item that has changed, so it can have any size.
 type Workload struct {
 	// Now is the time of the last change. It advances by Tick.
 	Now  time.Time
@@ -25,21 +25,21 @@ type Workload struct {
 	model  Model
 	seed   uint64
 	random *rand.Rand
-	// versions has each item's version, or deleted.
-	versions []int32
-	changes  int
+	// versions has each item's version, or deleted, unless that is 0.
+	versions       map[int]int
+	items, changes int
 }
 
 const deleted = -1
 
-// Of a hundred changes, so many are inserts and deletes. The rest are updates.
-const insertPercent, deletePercent = 25, 3
+// Of a hundred changes, so many are inserts, and as many are deletes. The rest are updates.
+const insertPercent = 15
 
-// NewWorkload returns a table that has so many items already, and takes a hundred changes a second.
+// NewWorkload returns a table that has one item or more already, and takes a hundred changes a second.
 func NewWorkload(seed uint64, model Model, items int) *Workload {
 	return &Workload{
 		Now: time.Now().Add(-time.Hour), Tick: 10 * time.Millisecond,
-		model: model, seed: seed, random: rand.New(rand.NewPCG(seed, 0)), versions: make([]int32, items),
+		model: model, seed: seed, random: rand.New(rand.NewPCG(seed, 0)), versions: map[int]int{}, items: items,
 	}
 }
 
@@ -52,7 +52,7 @@ func (w *Workload) Item(n int) (key, item string) {
 		return key, ""
 	}
 	changing := rand.New(rand.NewPCG(w.seed, stream+1+uint64(version)))
-	return key, key[:len(key)-1] + "," + w.model(lasting, changing, int(version)) + "}"
+	return key, key[:len(key)-1] + "," + w.model(lasting, changing, version) + "}"
 }
 
 // Next makes one change, with both images.
@@ -64,13 +64,17 @@ func (w *Workload) Next() sample.Change {
 		Seq: fmt.Sprintf("%d0000000%011d", 44_215_845+w.changes, w.random.Int64N(1e11)),
 	}
 	n, kind := w.skewed(), w.random.IntN(100)
+	deletes := kind >= 100-insertPercent
+	if deletes {
+		n = w.random.IntN(w.items)
+	}
 	switch {
-	case kind < insertPercent || len(w.versions) == 0:
-		c.Op, n = "insert", len(w.versions)
-		w.versions = append(w.versions, 0)
+	case kind < insertPercent:
+		c.Op, n = "insert", w.items
+		w.items++
 	case w.versions[n] == deleted:
 		c.Op, w.versions[n] = "insert", 0
-	case kind < insertPercent+deletePercent:
+	case deletes:
 		_, c.Old = w.Item(n)
 		c.Op, w.versions[n] = "delete", deleted
 	default:
@@ -84,15 +88,14 @@ func (w *Workload) Next() sample.Change {
 
 // skewed picks an item. The first hundredth of them get a fifth of the picks, and the first eighth get half.
 func (w *Workload) skewed() int {
-	return int(float64(len(w.versions)) * math.Pow(w.random.Float64(), 3))
+	return int(float64(w.items) * math.Pow(w.random.Float64(), 3))
 }
 
-// Snapshot returns the nth item as a backfill would bring it now.
+// Snapshot returns the nth item, which must not be deleted, as a backfill would bring it now.
 func (w *Workload) Snapshot(n int) sample.Change {
 	key, item := w.Item(n)
-	return sample.Change{
-		ID: string(line.SnapshotID("export", 0, []byte(key))), Op: "snapshot", Key: key, Item: item, Time: w.Now,
-	}
+	id := line.SnapshotID(w.Now.String(), 0, []byte(key))
+	return sample.Change{ID: string(id), Op: "snapshot", Key: key, Item: item, Time: w.Now}
 }
 
 // Line returns a change as the lake has it, for a benchmark that begins there.

@@ -5,7 +5,7 @@ const job = process.env.JOB;
 // none takes more than three bytes, so a pack stays within a record's 1,000 KiB.
 const packSize = 250_000, callBytes = 4 << 20;
 
-function forwarder(edit) {
+function forwarder(edit, compress = (data) => data) {
   const { FirehoseClient, PutRecordBatchCommand } = require("@aws-sdk/client-firehose");
   const { unmarshall } = require("@aws-sdk/util-dynamodb");
   const client = new FirehoseClient();
@@ -22,7 +22,7 @@ function forwarder(edit) {
   return async (event) => {
     let batch = [], size = 0, lines = "";
     async function closePack() {
-      const Data = Buffer.from(lines);
+      const Data = compress(Buffer.from(lines));
       lines = "";
       if (size + Data.length > callBytes) {
         await put(batch);
@@ -53,6 +53,12 @@ function forwarder(edit) {
   };
 }
 
+function compressor() {
+  const { zstdCompressSync, constants } = require("node:zlib");
+  const fastest = { chunkSize: 1 << 17, params: { [constants.ZSTD_c_compressionLevel]: 1 } };
+  return (data) => zstdCompressSync(data, fastest);
+}
+
 function stepper() {
   const { createHmac } = require("node:crypto");
   return (line) => {
@@ -74,7 +80,7 @@ const transformer = (edit) => async (event) => ({
 const newline = Buffer.from("\n");
 
 exports.handler = {
-  forward: () => forwarder((line) => line),
+  forward: () => forwarder((line) => line, compressor()),
   steps: () => forwarder(stepper()),
   newline: () => transformer((data) => Buffer.concat([data, newline])),
   add: () => transformer((data) => {

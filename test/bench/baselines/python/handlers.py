@@ -1,5 +1,6 @@
 """The handlers that a Python user would write, with boto3. They round long decimals."""
 import base64
+import gzip
 import hmac
 import json
 import os
@@ -30,7 +31,7 @@ def groups(pieces, most):
         yield group
 
 
-def forwarder(edit):
+def forwarder(edit, compress=lambda data: data):
     import boto3
     from boto3.dynamodb.types import TypeDeserializer
 
@@ -54,7 +55,7 @@ def forwarder(edit):
                 yield encode(line) + "\n"
 
     def handler(event):
-        packs = ("".join(pack).encode() for pack in groups(lines(event), PACK_SIZE))
+        packs = (compress("".join(pack).encode()) for pack in groups(lines(event), PACK_SIZE))
         for call in groups(packs, CALL_BYTES):
             put([{"Data": pack} for pack in call])
         return {"batchItemFailures": []}
@@ -86,7 +87,7 @@ def add(data):
 
 
 handler = {
-    "forward": lambda: forwarder(lambda line: True),
+    "forward": lambda: forwarder(lambda line: True, lambda data: gzip.compress(data, 1, mtime=0)),
     "steps": lambda: forwarder(steps),
     "newline": lambda: transformer(lambda data: data + b"\n"),
     "add": lambda: transformer(add),

@@ -17,6 +17,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/service/firehose"
 	"github.com/aws/aws-sdk-go-v2/service/firehose/types"
+	"github.com/klauspost/compress/zstd"
 )
 
 type line struct {
@@ -64,7 +65,8 @@ func plain(value events.DynamoDBAttributeValue) any {
 	}
 }
 
-func forwarder(edit func(*line) bool) any {
+// forwarder compresses its records if it is given an encoder.
+func forwarder(edit func(*line) bool, encoder *zstd.Encoder) any {
 	settings, err := config.LoadDefaultConfig(context.Background())
 	if err != nil {
 		log.Fatal(err)
@@ -72,6 +74,11 @@ func forwarder(edit func(*line) bool) any {
 	client := firehose.NewFromConfig(settings)
 	stream := aws.String(os.Getenv("TAILRACE_STREAM"))
 	put := func(ctx context.Context, records []types.Record) error {
+		if encoder != nil {
+			for i := range records {
+				records[i].Data = encoder.EncodeAll(records[i].Data, nil)
+			}
+		}
 		for len(records) > 0 {
 			input := &firehose.PutRecordBatchInput{DeliveryStreamName: stream, Records: records}
 			answer, err := client.PutRecordBatch(ctx, input)
@@ -179,9 +186,10 @@ func add(data []byte) ([]byte, error) {
 func main() {
 	switch os.Getenv("JOB") {
 	case "forward":
-		lambda.Start(forwarder(func(*line) bool { return true }))
+		encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1))
+		lambda.Start(forwarder(func(*line) bool { return true }, encoder))
 	case "steps":
-		lambda.Start(forwarder(steps))
+		lambda.Start(forwarder(steps, nil))
 	case "newline":
 		lambda.Start(transformer(func(data []byte) ([]byte, error) { return data, nil }))
 	case "add":
