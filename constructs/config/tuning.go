@@ -17,7 +17,7 @@ type Tuning struct {
 	BufferMB int `yaml:"bufferMB"`
 	// BufferSeconds is how long Firehose gathers; 0 delivers within seconds. Default: 60.
 	BufferSeconds *int `yaml:"bufferSeconds"`
-	// ThroughputMBs tells Firehose how many MB a second to expect. Default: the Region's quota.
+	// ThroughputMBs tells Firehose how many MB a second to expect, after compression. Default: the Region's quota.
 	ThroughputMBs int `yaml:"throughputMBs"`
 }
 

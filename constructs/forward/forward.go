@@ -1,4 +1,5 @@
 // Package forward is the function that reads a stream, redacts it, and puts packed lines to Firehose.
+// It compresses them if the delivery has a transform.
 package forward
 
 import (

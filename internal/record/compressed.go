@@ -21,7 +21,7 @@ const compressedMark = "\xfftailrace zstd "
 // window holds all the lines of a record, which are at most [limits.FirehoseRecord] bytes.
 const window = 1 << 20
 
-// Neither constructor can fail with these options. Higher levels save under 2% for twice the CPU or more.
+// Neither constructor can fail with these options. Higher levels save 1% to 3% for up to four times the CPU.
 var (
 	encoder = sync.OnceValue(func() *zstd.Encoder {
 		e, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1),
