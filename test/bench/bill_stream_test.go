@@ -5,6 +5,9 @@ package main
 import (
 	"bytes"
 	"compress/gzip"
+	"fmt"
+	"maps"
+	"slices"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -17,8 +20,8 @@ import (
 // streamUse is what one change takes on its way to the lake.
 type streamUse struct {
 	lineBytes, billedBytes, lakeBytes, logBytes float64
-	// forwardCPU and transformCPU are in microseconds.
-	forwardCPU, transformCPU, lambdaDollars float64
+	// cpu is in microseconds, and for both functions.
+	cpu, lambdaDollars float64
 	// batch is the changes in one call of forward, and objectLines those in one object of the lake.
 	batch, objectLines int
 }
@@ -72,7 +75,7 @@ func measureStream(b *testing.B, t template, l load) (use streamUse) {
 	puts, transforms := each(len(first.events)), each(len(second.events))
 	use = streamUse{
 		lineBytes: each(len(lines)), billedBytes: each(first.output.bill().Billed), lakeBytes: each(gzipped(b, lines)),
-		logBytes: each(int(logged)), forwardCPU: cpu[0], transformCPU: cpu[1], batch: changes / len(events),
+		logBytes: each(int(logged)), cpu: cpu[0] + cpu[1], batch: changes / len(events),
 	}
 	use.lambdaDollars = t.forward.dollars(puts, cpu[0]/1e6*t.forward.stretch()+puts*firehoseWait.Seconds()) +
 		t.transform.dollars(transforms, cpu[1]/1e6*t.transform.stretch())
@@ -88,4 +91,13 @@ func gzipped(b *testing.B, data []byte) int {
 	require.NoError(b, err)
 	require.NoError(b, zip.Close())
 	return int(size.Load())
+}
+
+func printStreams(streams map[int]streamUse) {
+	printHeader("For one change", "Batch", "Line", "Billed", "In the lake", "Logged", "CPU µs")
+	for _, rate := range slices.Sorted(maps.Keys(streams))[1:] {
+		u := streams[rate]
+		fmt.Printf("| At %d a second | %d | %.0f | %.0f | %.0f | %.1f | %.1f |\n",
+			rate, u.batch, u.lineBytes, u.billedBytes, u.lakeBytes, u.logBytes, u.cpu)
+	}
 }

@@ -3,12 +3,15 @@
 package main
 
 import (
+	"fmt"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"runtime"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -40,7 +43,8 @@ func (w work) plus(times float64, other work) work {
 func (w work) over(count float64) work { return work{}.plus(1/count, w) }
 
 func (w work) seconds() float64 {
-	return w.cpu + (w.writes+w.reads+w.glue)*requestWait.Seconds() + (w.uploaded+w.downloaded)/s3BytesPerSecond
+	waits := w.writes + w.reads/readsAtOnce + w.glue
+	return w.cpu + waits*requestWait.Seconds() + (w.uploaded+w.downloaded)/s3BytesPerSecond
 }
 
 // meteredWriter is the tables' writer, with a count of its requests. It merges only when it is told to.
@@ -188,7 +192,7 @@ func measureWriter(b *testing.B, t template, rate, objectLines int) writerUse {
 	return use
 }
 
-// month returns a month's work on a live table of any size.
+// month returns a month's work on a live table of any size, but for its rewrites.
 func (u writerUse) month(l load, size sizeUse) work {
 	periods := float64(month / u.rehearsed)
 	total := work{}.plus(periods, u.sweep)
@@ -202,11 +206,7 @@ func (u writerUse) month(l load, size sizeUse) work {
 	mergeEvery := max(min(time.Duration(l.items)*u.waitForRow, longestWait), u.commitEvery)
 	merges := float64(month / mergeEvery)
 	total = total.plus(max(merges-periods, 0), work{writes: u.merge.writes, reads: u.merge.reads, glue: u.merge.glue})
-	total = total.plus(merges*l.items, size.merge)
-
-	// A file is rewritten once an eighth of it is deleted, so a change that replaces a row moves at most seven others.
-	const rowsMoved = 7 * 0.85
-	return total.plus(min(l.changes()*rowsMoved, float64(month/sweepEvery)*l.items), size.rewrite)
+	return total.plus(merges*l.items, size.merge)
 }
 
 // sizeUse is what each item of the source table takes.
@@ -215,6 +215,13 @@ type sizeUse struct {
 	item, lake, history, live float64
 	// merge is its share of a merge of other items, and rewrite that of a rewrite of its file.
 	merge, rewrite work
+}
+
+// rewrites returns the most that a month's rewrites take. A sweep rewrites a file once an eighth of it is deleted, so
+// each update or delete moves seven other rows at most.
+func (u sizeUse) rewrites(l load) work {
+	const notInserts = 0.85
+	return work{}.plus(min(l.changes()*notInserts*7, float64(month/sweepEvery)*l.items), u.rewrite)
 }
 
 func measureSize(b *testing.B) (use sizeUse) {
@@ -254,4 +261,25 @@ func measureSize(b *testing.B) (use sizeUse) {
 	use.rewrite.calls = 0
 	require.Greater(b, use.rewrite.uploaded, use.live*0.9, "the sweep has rewritten the live table")
 	return use
+}
+
+func printWriters(writers map[int]writerUse, size sizeUse) {
+	printHeader("The work of `tables`", "CPU s", "S3 writes", "S3 reads", "Glue calls", "MB moved")
+	row := func(w work, format string, args ...any) {
+		fmt.Printf("| %s | %.2f | %.0f | %.0f | %.0f | %.0f |\n",
+			fmt.Sprintf(format, args...), w.cpu, w.writes, w.reads, w.glue, (w.uploaded+w.downloaded)/1e6)
+	}
+	for _, rate := range slices.Sorted(maps.Keys(writers)) {
+		use := writers[rate]
+		if rate > 0 {
+			row(use.commit, "A commit of %.0f changes", use.commitEvery.Seconds()*float64(rate))
+			row(use.merge, "A merge of %.0f changes", use.rehearsed.Seconds()*float64(rate))
+		}
+		row(use.sweep, "A sweep at %d a second", rate)
+	}
+	row(size.merge.over(1e-6), "What a million live rows add to a merge")
+	row(size.rewrite.over(1e-6), "A rewrite of a million live rows")
+	fmt.Printf("\nBytes in the history for a change: %.0f\n", writers[100].historyBytes)
+	fmt.Printf("Bytes for an item: %.0f, in the lake %.0f, in the history %.0f, in the live table %.0f\n",
+		size.item, size.lake, size.history, size.live)
 }

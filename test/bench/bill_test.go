@@ -4,7 +4,7 @@ package main
 
 import (
 	"fmt"
-	"math"
+	"log/slog"
 	"strings"
 	"testing"
 	"time"
@@ -35,9 +35,11 @@ const (
 
 // What cannot be measured here.
 const (
-	// firehoseWait is the time of one put, and requestWait that of a request to S3 or Glue. No two overlap.
+	// firehoseWait is the time of one put, and requestWait that of a request to S3 or Glue.
 	firehoseWait, requestWait = 50 * time.Millisecond, 30 * time.Millisecond
 	s3BytesPerSecond          = 100e6
+	// readsAtOnce is how many GETs wait together. Nothing else overlaps.
+	readsAtOnce = 8
 	// mappingMetrics are those that a mapping on a stream publishes.
 	mappingMetrics = 6
 	// idlePolls is how often in a minute Lambda asks an empty queue: five pollers wait 20 seconds each.
@@ -70,16 +72,17 @@ type charge struct {
 func BenchmarkBill(b *testing.B) {
 	b.Chdir(harness.Root)
 	templates := synthesize(b)
+	slog.SetDefault(slog.New(slog.DiscardHandler))
 	size := measureSize(b)
 	streams, writers := map[int]streamUse{}, map[int]writerUse{}
 	for _, l := range loads {
 		if _, measured := streams[l.rate]; !measured {
 			streams[l.rate] = measureStream(b, templates[lakeOnly], l)
 			writers[l.rate] = measureWriter(b, templates[withAthena], l.rate, streams[l.rate].objectLines)
-			fmt.Printf("\nAt %d a second\n%+v\n%+v\n", l.rate, streams[l.rate], writers[l.rate])
 		}
 	}
-	fmt.Printf("\nFor each item\n%+v\n", size)
+	printStreams(streams)
+	printWriters(writers, size)
 
 	var headings []string
 	var bills [][]charge
@@ -130,7 +133,8 @@ func lakeCharges(l load, t template, use streamUse, size sizeUse) []charge {
 
 func athenaCharges(l load, templates map[string]template, stream streamUse, use writerUse, size sizeUse) []charge {
 	t := templates[withAthena]
-	work := use.month(l, size)
+	loading, rewriting := use.month(l, size), size.rewrites(l)
+	work := loading.plus(1, rewriting)
 	// A sweep lists two and a half days of the lake on average, and the tables' files once an hour.
 	const page, fileBytes = 1000, 128 << 20
 	history := l.changes()*use.historyBytes + l.items*size.history
@@ -141,8 +145,9 @@ func athenaCharges(l load, templates map[string]template, stream streamUse, use 
 	metrics := 1 + min(l.changes(), 1) // TablesLagSeconds, and RowsAdded
 	queueCalls := idlePolls*month.Minutes() + 3*stream.objects(l)
 	return []charge{
-		{"The function `tables`", t.tables.dollars(work.calls, work.seconds())},
-		{"Its S3 writes and listings", work.writes * (perS3Write + 2*perS3Event)},
+		{"`tables`, loading and merging", t.tables.dollars(loading.calls, loading.seconds())},
+		{"`tables`, rewriting the live table", t.tables.dollars(0, rewriting.seconds())},
+		{"Its S3 writes and listings", work.writes * (perS3Write + 2*perS3Event)}, // a file is made, and deleted
 		{"Its S3 reads", work.reads * perS3Read},
 		{"Storing the history", history / gib * perS3GiB},
 		{"Storing the live table, and replaced files", (l.items*size.live + replaced) / gib * perS3GiB},
@@ -155,7 +160,7 @@ func athenaCharges(l load, templates map[string]template, stream streamUse, use 
 type function struct{ memoryMB, scratchMB float64 }
 
 // stretch is how many times longer work takes than its CPU time. A whole CPU comes with 1,769 MB.
-func (f function) stretch() float64 { return math.Max(1769/f.memoryMB, 1) }
+func (f function) stretch() float64 { return max(1769/f.memoryMB, 1) }
 
 func (f function) dollars(calls, seconds float64) float64 {
 	rate := f.memoryMB/1024*perARMGBSecond + max(f.scratchMB-512, 0)/1024*perScratchSecond
