@@ -34,7 +34,8 @@ func TestFirehoseLimits(t *testing.T) {
 func TestFirehoseBill(t *testing.T) {
 	var bill firehose.Bill
 	bill.Add([]byte(strings.Repeat("x", 5119) + "\ny\n"))
-	assert.Equal(t, firehose.Bill{Records: 1, Lines: 2, Bytes: 5122, Billed: 10240, LineBytes: 5122, Unpacked: 10240}, bill)
+	want := firehose.Bill{Records: 1, Lines: 2, Bytes: 5122, Billed: 10240, LineBytes: 5122, Unpacked: 10240}
+	assert.Equal(t, want, bill)
 	assert.InDelta(t, 0.138, firehose.Dollars(5120*1_000_000), 0.001)
 }
 

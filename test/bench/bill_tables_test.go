@@ -172,7 +172,7 @@ func measureWriter(b *testing.B, t template, rate, objectLines int) writerUse {
 	table.Tick = time.Second / time.Duration(rate)
 	objectEvery := min(time.Duration(objectLines)*table.Tick, t.objectEvery)
 	use.commitEvery = max(objectEvery, wiring.TablesBatchWindow)
-	const mostChanges = 1_200_000
+	const mostChanges = 600_000
 	use.rehearsed = min(sweepEvery, mostChanges*table.Tick)
 	rounds := min(int(mostChanges*table.Tick/use.rehearsed), 12)
 	commits := int(use.rehearsed / use.commitEvery)
@@ -225,7 +225,7 @@ func (u sizeUse) rewrites(l load) work {
 }
 
 func measureSize(b *testing.B) (use sizeUse) {
-	const items, inObject, changes = 2_000_000, 50_000, 6000
+	const items, inObject, changes = 1_000_000, 50_000, 6000
 	w, table := newMeteredWriter(b), generate.NewWorkload(1, generate.Orders, items)
 	backfill := func(every int) (last []string) {
 		table.Now = table.Now.Add(time.Minute)

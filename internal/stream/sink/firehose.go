@@ -15,7 +15,7 @@ import (
 	"github.com/tailrace-dev/tailrace/internal/record"
 )
 
-// PackSize is how many bytes of lines close a Firehose record. Rounding up to the billing unit then wastes about 2%
+// PackSize is how many bytes of lines close a Firehose record. Rounding up to the billing unit then wastes 2% or 3%
 // once they are compressed, and steps can double a buffer of such records within transform's response.
 const PackSize = 100 * limits.FirehoseBillingUnit
 
