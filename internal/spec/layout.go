@@ -47,8 +47,13 @@ func (c Chain) groups(columns []Column, entities Entities, partitionBy []string)
 		layout.Groups = append(layout.Groups, group)
 	}
 	names := table.GroupNames(c.lineNames())
+	layout.PartitionKeys = map[string]string{}
 	for i, r := range c.perTable() {
-		layout.Groups = append(layout.Groups, r.group(names[i], r.columnsOf(columns)))
+		group := r.group(names[i], r.columnsOf(columns))
+		layout.Groups = append(layout.Groups, group)
+		if len(r.Keys) > 1 {
+			layout.PartitionKeys[group.From] = r.Keys[0]
+		}
 	}
 	return layout
 }

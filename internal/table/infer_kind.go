@@ -108,7 +108,7 @@ func (c *candidate) addText(contents []byte) {
 }
 
 // isJSONNumber is false for such text as 01234, which is a code.
-func isJSONNumber(text []byte) bool { return rawjson.IsNumeric(text) && rawjson.Check(text) == nil }
+func isJSONNumber(text []byte) bool { return rawjson.IsNumeric(text) && rawjson.IsNumber(text) }
 
 func (c *candidate) addMap(object []byte) {
 	c.maps++

@@ -14,6 +14,8 @@ type Layout struct {
 	// A line belongs to the first group that takes it. One whose table has left the config has none.
 	Groups  []Group  `json:"groups"`
 	Unnests []Unnest `json:"unnests,omitempty"`
+	// PartitionKeys has that attribute for each [Group.From] whose keys the config names.
+	PartitionKeys map[string]string `json:"partitionKeys,omitempty"`
 }
 
 // Group is the lines that share their tables: an entity's, the rest of a source table's, or all events.

@@ -69,17 +69,6 @@ func (o *orderBook) write(changes int) (lines []string) {
 	return lines
 }
 
-// export returns snapshots, which share one time and whose keys are in no order.
-func (o *orderBook) export(items int) (lines []string) {
-	for range items {
-		o.seq++
-		c := o.change(o.seq * 7919 % 999_999_937)
-		c.Op, c.Time = line.Snapshot, record.TimeOf(bookOpened)
-		lines = append(lines, string(c.Append(nil)))
-	}
-	return lines
-}
-
 // tablesFunction is the built function, as a process behind the Runtime API.
 type tablesFunction struct {
 	*lambda.Instance
@@ -246,35 +235,4 @@ func compareCommits(b *testing.B, a *athena, r *rig.Rig, function tablesFunction
 	fastest := min(middle(trino[warm:]), middle(python))
 	fmt.Printf("| One commit | tailrace %v | Trino %v | pyiceberg %v | %.1fx | wall %v |\n",
 		middle(ours[warm:]), middle(trino[warm:]), middle(python), float64(fastest)/float64(middle(ours[warm:])), middle(wall))
-}
-
-// BenchmarkTablesBackfill also commits to the table that results, whose every key a merge then reads.
-func BenchmarkTablesBackfill(b *testing.B) {
-	const inObject = 100_000
-	fmt.Println("\n| Items | CPU s | µs an item | Peak MiB | Lake MB | Tables MB | Next commit, CPU s |")
-	for _, items := range []int{1_000_000, 10_000_000} {
-		r, book := rig.New(b, rig.OnDisk), newOrderBook(items)
-		function := startTablesFunction(b, r)
-		function.call(rig.Sweep)
-		for range items / inObject {
-			r.Put(book.export(inObject)...)
-		}
-		taken := function.call(rig.Sweep)
-		peak, err := usage.PeakMiB(function.PID)
-		require.NoError(b, err)
-		require.EqualValues(b, items, r.Writer("").Report("items").Rows)
-		next := function.call(rig.Announcement(r.Put(book.write(6000)...)))
-		fmt.Printf("| %d | %.1f | %.2f | %.0f | %.0f | %.0f | %.2f |\n", items, taken.Seconds(),
-			taken.Seconds()*1e6/float64(items),
-			peak, megabytes(b, r.Dir+"/data"), megabytes(b, r.Folder), next.Seconds())
-	}
-}
-
-func megabytes(b *testing.B, folder string) (total float64) {
-	for _, file := range Files(folder) {
-		info, err := os.Stat(file)
-		require.NoError(b, err)
-		total += float64(info.Size()) / 1e6
-	}
-	return total
 }

@@ -311,5 +311,5 @@ func (a *athena) readersAnswerFiltersAfterAnUpgrade(t *testing.T) {
 	a.assertEveryReaderHasTheTruth(t, r, s, "upgraded")
 	after := r.Metadata("items")
 	assert.Equal(t, before.UUID, after.UUID)
-	assert.Equal(t, before.Fields(), after.Fields())
+	assert.Equal(t, before.Fields(), after.Fields()[:len(before.Fields())])
 }

@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -83,14 +84,17 @@ func (e engines) currentEqualsTheTable(t *testing.T) {
 		require.NoError(t, w.Add([]byte(`{"Item":`+string(sample.Typed(item))+`}`)))
 	}
 	require.NoError(t, w.Close())
-	snapshots := w.Items
 	changes(1500)
 
 	out, url := t.TempDir(), e.newDatabase()
 	t.Log(CLI(t, "run", "-c", Temp(t, "pipeline.yaml", "athena: {}"), "-o", out, "--faults", "5", "--postgres", url,
 		Temp(t, "stream", stream.Bytes()), folder).Must())
 	t.Log(CLI(t, "replay", "--local", out).Must())
-	require.Greater(t, len(Delivered(t, out)), 3000+snapshots, "the faults made no repeats")
+	delivered := slices.Sorted(slices.Values(Delivered(t, out)))
+	distinct := slices.Compact(slices.Clone(delivered))
+	require.Greater(t, len(delivered), len(distinct), "the faults made no repeats")
+	snapshots := strings.Count(strings.Join(distinct, ""), `{"op":"snapshot"`)
+	require.Positive(t, snapshots)
 
 	e.define(t, out)
 	onTrino := map[string]string{}
@@ -176,7 +180,9 @@ func (e engines) typedColumns(t *testing.T) {
 	require.NoError(t, err)
 	printed := CLI(t, "sql", "-c", file).Must()
 	for _, view := range e.define(t, out) {
-		assert.Contains(t, printed, view.SQL)
+		if !strings.HasSuffix(view.Name, "_versions") { // which has the inferred columns too
+			assert.Contains(t, printed, view.SQL)
+		}
 	}
 
 	query := func(timestamp string) string {

@@ -21,7 +21,7 @@ func Edit(t testing.TB, edited *format.Table, column, text string, replacements 
 	edited.Retention = time.Hour
 	change, columns := edited.NewChange(), edited.ColumnNames()
 	defer change.Close()
-	w, err := change.NewWriter(columns)
+	w, err := change.NewWriter(columns, false)
 	require.NoError(t, err)
 	found := false
 	err = edited.Scan(t.Context(), format.Scan{Files: edited.Files, Columns: columns}, func(row *format.Row) error {

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/tailrace-dev/tailrace/internal/copies/iceberg/format"
+	"github.com/tailrace-dev/tailrace/internal/copies/iceberg/spill"
 )
 
 // append adds to a changelog the incoming lines that it lacks, in one commit.
@@ -13,7 +14,9 @@ func (b *microBatch) append(ctx context.Context, g *group, a *incoming) error {
 	if err != nil {
 		return err
 	}
-	repeats, err := newRepeats(b.space, a)
+	space := spill.Space{Memory: spillMemory}
+	defer space.Close()
+	repeats, err := newRepeats(&space, a)
 	if err != nil {
 		return err
 	}
@@ -33,12 +36,13 @@ func (b *microBatch) append(ctx context.Context, g *group, a *incoming) error {
 			return nil
 		}
 		rows := insertion{
-			invocation: b.invocation, into: g.changelog, eachLine: repeats.eachNew, lead: lead, check: stillNew,
+			invocation: b.invocation, into: g.changelog, eachLine: repeats.eachNew, inOrder: true,
+			lead: lead, check: stillNew,
 		}
 		if err := rows.run(ctx); err != nil {
 			return err
 		}
-		b.added += count
+		b.note(outcome{added: count})
 		return nil
 	})
 }

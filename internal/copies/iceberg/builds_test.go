@@ -80,7 +80,7 @@ func TestAReaderNeverSeesHalfABuildWhereverItIsKilled(t *testing.T) {
 				w.Sweep()
 				keys, _ := throughTheView(r)
 				require.Equal(t, want, keys, "killed after %d requests", n)
-				require.Len(t, r.Names(), 1+len(r.Settings(configs[1]).Layout.Tables()))
+				require.Len(t, r.Names(), 1+3*len(r.Settings(configs[1]).Layout.Groups), "two tables and a view each")
 			}
 		})
 	}

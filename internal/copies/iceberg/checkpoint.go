@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/tailrace-dev/tailrace/internal/copies/iceberg/storage"
@@ -20,8 +21,12 @@ import (
 type checkpoint struct {
 	// Loaded has an entry for each build. Builds that have loaded the same objects share one.
 	Loaded []*loaded `json:"records"`
-	// OrphansRemoved is when orphan files were last removed.
-	OrphansRemoved time.Time `json:"pruned,omitzero"`
+	// Pruned is when each table's orphan files were last removed, and RetiredRemoved when replaced tables were.
+	Pruned         map[string]time.Time `json:"prunedTables,omitempty"`
+	RetiredRemoved time.Time            `json:"pruned,omitzero"`
+
+	// pruning guards Pruned, which several groups set at once.
+	pruning *sync.Mutex
 
 	files   storage.Storage
 	address string
@@ -45,7 +50,10 @@ type progress struct {
 
 func (w *Writer) newCheckpoint(builds []string) *checkpoint {
 	address := w.locations.Folder + ".ledger-" + w.databaseDigest() + ".json"
-	return &checkpoint{files: w.catalog.Storage, address: address, builds: builds}
+	return &checkpoint{
+		Pruned: map[string]time.Time{}, pruning: &sync.Mutex{},
+		files: w.catalog.Storage, address: address, builds: builds,
+	}
 }
 
 func (c *checkpoint) readStored(ctx context.Context) (stored checkpoint, err error) {
@@ -69,7 +77,7 @@ func (c *checkpoint) load(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	c.OrphansRemoved = stored.OrphansRemoved
+	c.mergePruned(stored)
 	for _, r := range stored.Loaded {
 		r.Builds = slices.DeleteFunc(r.Builds, func(build string) bool { return !slices.Contains(c.builds, build) })
 		if len(r.Builds) > 0 && r.Objects != nil {
@@ -89,7 +97,7 @@ func (c *checkpoint) save(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	c.OrphansRemoved = later(c.OrphansRemoved, stored.OrphansRemoved)
+	c.mergePruned(stored)
 	var kept []*loaded
 	for _, r := range c.Loaded {
 		theirs := stored.of(r.Builds[0])
@@ -109,6 +117,27 @@ func (c *checkpoint) save(ctx context.Context) error {
 		return err
 	}
 	return c.files.Write(ctx, c.address, bytes.NewReader(text))
+}
+
+// mergePruned takes the later of each time, and forgets those of a week ago, which may be of tables that are gone.
+func (c *checkpoint) mergePruned(stored checkpoint) {
+	c.RetiredRemoved = later(c.RetiredRemoved, stored.RetiredRemoved)
+	for table, moment := range stored.Pruned {
+		c.Pruned[table] = later(c.Pruned[table], moment)
+	}
+	maps.DeleteFunc(c.Pruned, func(_ string, moment time.Time) bool { return time.Since(moment) > 7*24*time.Hour })
+}
+
+func (c *checkpoint) prunedAt(m *sqlTable) time.Time {
+	c.pruning.Lock()
+	defer c.pruning.Unlock()
+	return c.Pruned[m.Name]
+}
+
+func (c *checkpoint) notePruned(m *sqlTable, moment time.Time) {
+	c.pruning.Lock()
+	defer c.pruning.Unlock()
+	c.Pruned[m.Name] = moment
 }
 
 func later(a, b time.Time) time.Time {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"math/bits"
 	"slices"
 	"time"
 
@@ -24,6 +25,12 @@ const (
 	deleteRatio = 8
 	// rewriteBytes bounds one commit's input, so that other writers seldom overtake it.
 	rewriteBytes = 2 * format.FileBytes
+	// leastDepth is how many files of a small partition a query for one key may have to look in.
+	leastDepth = 3
+	// clusterBytes bounds the files that are sorted together.
+	clusterBytes = 4 * format.FileBytes
+	// largestClustered is the largest partition that one function keeps clustered beside its other work.
+	largestClustered = 16 << 30
 )
 
 // compact rewrites a group's files until none is worth it.
@@ -81,7 +88,7 @@ func (c compaction) step(ctx context.Context, lead time.Duration) (bool, error) 
 	if len(chosen) == 0 {
 		change.RewriteManifests()
 	}
-	err = c.rewriteSome(chosen, func(files []*format.File) error { return change.Rewrite(ctx, files) })
+	err = c.rewriteSome(ctx, chosen, func(files []*format.File) error { return change.Rewrite(ctx, files) })
 	if err != nil {
 		return false, err
 	}
@@ -117,7 +124,11 @@ func (c compaction) choose(ctx context.Context) (chosen [][]*format.File, _ erro
 	}
 	bins := c.bins(files)
 	for _, bin := range slices.Sorted(maps.Keys(bins)) {
-		if files := c.worthRewriting(bins[bin]); len(files) > 0 {
+		files := c.worthRewriting(bins[bin])
+		if len(files) == 0 {
+			files = c.worthClustering(bins[bin])
+		}
+		if len(files) > 0 {
 			chosen = append(chosen, files)
 		}
 	}
@@ -140,29 +151,29 @@ func (c compaction) bins(files []*format.File) map[string][]*format.File {
 }
 
 // rewriteSome rewrites as many of the sets of files as suit one commit.
-func (c compaction) rewriteSome(sets [][]*format.File, rewrite func([]*format.File) error) error {
+func (c compaction) rewriteSome(ctx context.Context, sets [][]*format.File, rewrite func([]*format.File) error) error {
 	const mostSets = 100
 	room := int64(rewriteBytes)
 	for i := 0; i < min(len(sets), mostSets) && room > 0; i++ {
 		if err := c.checkTime(); err != nil {
 			return err
 		}
-		if err := rewrite(sets[i]); err != nil {
+		if err := c.withRoomFor(ctx, format.CountRows(sets[i]), func() error { return rewrite(sets[i]) }); err != nil {
 			return err
 		}
-		room -= sizeOf(sets[i])
+		room -= format.SizeOf(sets[i])
 	}
 	return nil
 }
 
 // worthRewriting chooses files from a bin: those with many deleted rows, and the small ones if there are
 // [minInputFiles] of like size. A small file is joined only with others that add up to its own size, so each row is
-// rewritten a logarithmic number of times. Once a bin has had no write for the retention period, all its small files
+// rewritten a logarithmic number of times. Once a bin has had no write for an hour, all its small files
 // become one.
 func (c compaction) worthRewriting(bin []*format.File) (chosen []*format.File) {
 	bin = slices.Clone(bin)
 	slices.SortFunc(bin, func(a, b *format.File) int { return cmp.Compare(a.Size(), b.Size()) })
-	quiet := !slices.ContainsFunc(bin, func(f *format.File) bool { return time.Since(f.Added) < c.Limits.Retention })
+	quiet := c.isQuiet(bin)
 	alike := 0
 	var smaller int64
 	for i, f := range bin {
@@ -185,11 +196,43 @@ func (c compaction) worthRewriting(bin []*format.File) (chosen []*format.File) {
 	return chosen
 }
 
-func sizeOf(files []*format.File) (bytes int64) {
-	for _, f := range files {
-		bytes += f.Size()
+func (c compaction) isQuiet(bin []*format.File) bool {
+	quiet := min(time.Hour, c.Limits.Retention)
+	return !slices.ContainsFunc(bin, func(f *format.File) bool { return time.Since(f.Added) < quiet })
+}
+
+// worthClustering chooses files from a bin if a query for one key would read too many. Sorting them together leaves
+// one in their place for each key. A larger bin is allowed more, so that a row is sorted a logarithmic number of times.
+func (c compaction) worthClustering(bin []*format.File) []*format.File {
+	size := format.SizeOf(bin)
+	if c.defined.Kind == table.History && !c.isQuiet(bin) && !isOld(bin) {
+		// The others are still found by their time, and are sorted together once, when the day is over.
+		bin = ofOneMoment(bin)
 	}
-	return bytes
+	deepest := c.table.Deepest(bin)
+	allowed := max(leastDepth, 2+bits.Len64(uint64(size/clusterBytes)))
+	if len(deepest) <= allowed || size > largestClustered {
+		return nil
+	}
+	taken := len(deepest) - allowed + 1
+	for taken < len(deepest) && deepest[taken].Size() <= format.SizeOf(deepest[:taken]) {
+		taken++
+	}
+	return firstBytes(deepest[:taken], clusterBytes)
+}
+
+// isOld reports whether all of a bin's rows are from before today.
+func isOld(bin []*format.File) bool {
+	today := time.Now().UTC().Truncate(24 * time.Hour).UnixMicro()
+	return !slices.ContainsFunc(bin, func(f *format.File) bool { return f.Range(table.Micros).Most >= today })
+}
+
+// ofOneMoment returns the files whose rows all have one time, as a backfill's do.
+func ofOneMoment(files []*format.File) []*format.File {
+	return slices.DeleteFunc(slices.Clone(files), func(f *format.File) bool {
+		r := f.Range(table.Micros)
+		return r.Least != r.Most
+	})
 }
 
 // firstBytes returns the first files, up to the one with which they reach a size.

@@ -212,7 +212,7 @@ func (e *erasing) clearSome(ctx context.Context, t *format.Table, find finder) e
 			rewritten = append(rewritten, file)
 			rows += live
 		}
-		if sizeOf(rewritten) >= rewriteBytes || e.checkTime() != nil {
+		if format.SizeOf(rewritten) >= rewriteBytes || e.checkTime() != nil {
 			break
 		}
 	}

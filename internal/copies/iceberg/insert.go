@@ -1,6 +1,7 @@
 package iceberg
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"slices"
@@ -18,6 +19,8 @@ type insertion struct {
 	into *sqlTable
 	// eachLine visits the lines. It may be called several times.
 	eachLine func(visit func(identity line.Identity, text []byte) error) error
+	// inOrder says that they come in the order of their keys.
+	inOrder bool
 	// lead is how long the commit is expected to take. See [nextLoadTime].
 	lead time.Duration
 	// prepare, if set, adds to the change. check is the commit's condition.
@@ -70,10 +73,13 @@ func (i insertion) commit(ctx context.Context, typed []table.Column, final bool)
 		return err
 	}
 	change.Set(inferredProperty, encodeProperty(typed[len(i.into.Pinned):]))
+	if err := i.giveSortOrder(change, i.into, typed, i.firstKey); err != nil {
+		return err
+	}
 	rows := table.NewRows(i.into.Table, typed)
 	rows.Final = final
 	rows.LoadedAt = nextLoadTime(t, i.lead)
-	add, err := rowWriter(ctx, change, table.ColumnNames(rows.Columns()))
+	add, err := i.rowWriter(ctx, change, table.ColumnNames(rows.Columns()))
 	if err != nil {
 		return err
 	}
@@ -94,20 +100,31 @@ func (i insertion) commit(ctx context.Context, typed []table.Column, final bool)
 		return recordOmissions(change, t, rows.Omissions)
 	})
 	if err == nil {
-		i.misfits += int(rows.Omissions.Rows)
+		i.note(outcome{misfits: int(rows.Omissions.Rows)})
 	}
 	return err
 }
 
+func (i insertion) firstKey() (key []byte, err error) {
+	err = i.eachLine(func(_ line.Identity, text []byte) error {
+		header := line.ReadHeader(text)
+		key = bytes.Clone(header.Key())
+		return errFound
+	})
+	return key, ignoreFound(err)
+}
+
 // rowWriter returns what adds a row with those columns to a change. A history's deletes have files of their own, so
 // that a merge of old changes reads only them and not all history.
-func rowWriter(ctx context.Context, change *format.Change, columns []string) (func([]table.Cell) error, error) {
-	others, err := change.NewWriter(columns)
+func (i insertion) rowWriter(
+	ctx context.Context, change *format.Change, columns []string,
+) (func([]table.Cell) error, error) {
+	others, err := change.NewWriter(columns, i.inOrder)
 	op := slices.Index(columns, table.Op)
 	if err != nil || op < 0 {
 		return func(row []table.Cell) error { return others.Add(ctx, row) }, err
 	}
-	deletes, err := change.NewWriter(columns)
+	deletes, err := change.NewWriter(columns, i.inOrder)
 	return func(row []table.Cell) error {
 		if isDelete(row[op].Text) {
 			return deletes.Add(ctx, row)

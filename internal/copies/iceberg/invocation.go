@@ -5,7 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"sync"
 	"time"
+
+	"golang.org/x/sync/semaphore"
 
 	"github.com/tailrace-dev/tailrace/internal/boot"
 	"github.com/tailrace-dev/tailrace/internal/copies"
@@ -32,10 +35,29 @@ type invocation struct {
 	sweeping, awaited bool
 	// listed says that the sweep reached the lake's end. mustRetry says that some object has to be loaded again.
 	listed, mustRetry bool
-	unfinished        bool
 
+	// room is shared by the groups that are at work at once. See [invocation.withRoomFor].
+	room *semaphore.Weighted
+	// mutex guards outcome while they are.
+	mutex sync.Mutex
+	outcome
+}
+
+// outcome is what a call reports.
+type outcome struct {
 	added, misfits, failures int
 	lag                      time.Duration
+	unfinished               bool
+}
+
+func (in *invocation) note(more outcome) {
+	in.mutex.Lock()
+	defer in.mutex.Unlock()
+	in.added += more.added
+	in.misfits += more.misfits
+	in.failures += more.failures
+	in.lag = max(in.lag, more.lag)
+	in.unfinished = in.unfinished || more.unfinished
 }
 
 // The parts of a call's time.
@@ -47,7 +69,10 @@ const (
 )
 
 func (w *Writer) begin(ctx context.Context) (*invocation, error) {
-	in := &invocation{Writer: w, writing: true, began: time.Now(), until: boot.After(ctx, commitStartShare)}
+	in := &invocation{
+		Writer: w, writing: true, began: time.Now(), until: boot.After(ctx, commitStartShare),
+		room: semaphore.NewWeighted(workers),
+	}
 	if err := untilNoConflict(ctx, func() error { return in.makeTables(ctx) }); err != nil {
 		return nil, err
 	}
@@ -67,12 +92,13 @@ func (in *invocation) read(ctx context.Context, event copies.QueueEvent) (copies
 // receive takes what the queue announces. Once the changelogs have it, a failed merge is left to the next call.
 func (in *invocation) receive(ctx context.Context, event copies.QueueEvent) (copies.QueueResponse, error) {
 	response, err := in.read(ctx, event)
-	for _, g := range in.groups {
-		if g.grew && !g.building() {
-			_ = in.noteOutcome(ctx, "merge "+g.Name, in.merge(ctx, g))
-			_ = in.noteOutcome(ctx, "update the versions of "+g.Name, in.updateVersions(ctx, g))
+	_ = in.onEachGroup(ctx, "merge", func(ctx context.Context, g *group) error {
+		if !g.grew || g.building() {
+			return nil
 		}
-	}
+		_ = in.noteOutcome(ctx, "update the versions of "+g.Name, in.updateVersions(ctx, g))
+		return in.merge(ctx, g)
+	})
 	return response, err
 }
 
@@ -90,19 +116,18 @@ func (in *invocation) sweep(ctx context.Context) (copies.QueueResponse, error) {
 	whole := in.listed && !in.mustRetry
 	in.lag = in.checkpoint.noteSweep(whole)
 
-	for _, g := range in.groups {
-		if whole || !g.building() { // a build merges once, at its end
-			errs = append(errs, in.noteOutcome(ctx, "merge "+g.Name, in.merge(ctx, g)))
+	errs = append(errs, in.onEachGroup(ctx, "merge", func(ctx context.Context, g *group) error {
+		if g.building() && !whole { // a build merges once, at its end
+			return nil
 		}
-	}
+		return in.merge(ctx, g)
+	}))
 	errs = append(errs, in.noteOutcome(ctx, "publish", in.publish(ctx, whole)))
-	for _, g := range in.groups { // live tables are smaller and read more, so they do not wait for a history's upgrade
-		errs = append(errs, in.noteOutcome(ctx, "upgrade "+g.Name, in.upgradeLive(ctx, g)))
-	}
-	for _, g := range in.groups {
-		errs = append(errs, in.noteOutcome(ctx, "compact "+g.Name, in.compact(ctx, g)))
-	}
-	errs = append(errs, in.noteOutcome(ctx, "remove orphan files", in.removeOrphans(ctx)))
+	// Live tables are smaller and read more, so they do not wait for a history's upgrade.
+	errs = append(errs, in.onEachGroup(ctx, "upgrade", in.upgradeLive))
+	errs = append(errs, in.onEachGroup(ctx, "compact", in.compact))
+	errs = append(errs, in.onEachGroup(ctx, "remove the orphan files of", in.removeOrphans))
+	errs = append(errs, in.noteOutcome(ctx, "remove replaced tables", in.removeRetired(ctx)))
 	errs = append(errs, in.noteOutcome(ctx, "save the checkpoint", in.checkpoint.save(ctx)))
 	if in.local() {
 		errs = append(errs, in.noteOutcome(ctx, "write the version hints", in.hint(ctx)))
@@ -111,16 +136,21 @@ func (in *invocation) sweep(ctx context.Context) (copies.QueueResponse, error) {
 	return response, errors.Join(errs...)
 }
 
+// onEachGroup does some work on every group, and notes how each ended.
+func (in *invocation) onEachGroup(ctx context.Context, name string, work func(context.Context, *group) error) error {
+	return in.eachGroup(func(_ int, g *group) error { return in.noteOutcome(ctx, name+" "+g.Name, work(ctx, g)) })
+}
+
 // noteOutcome notes how a piece of work ended, and returns its error if it failed.
 func (in *invocation) noteOutcome(ctx context.Context, work string, err error) error {
 	if errors.Is(err, copies.ErrUnfinished) {
-		in.unfinished = true
+		in.note(outcome{unfinished: true})
 		return nil
 	}
 	if err == nil {
 		return nil
 	}
-	in.failures++
+	in.note(outcome{failures: 1})
 	slog.ErrorContext(ctx, "failed", "work", work, "error", err)
 	return fmt.Errorf("%s: %w", work, err)
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/tailrace-dev/tailrace/internal/copies"
@@ -11,7 +12,25 @@ import (
 )
 
 // Take stores the objects' lines in the changelogs, in as few micro-batches as it can.
+//
+// It takes them in the order of their keys, which is that of their arrival, so that each file spans little time.
 func (in *invocation) Take(ctx context.Context, batch copies.Batch) []error {
+	given := batch.Objects
+	batch.Objects = slices.SortedStableFunc(slices.Values(given), func(a, b lake.Object) int {
+		return cmp.Compare(a.Key, b.Key)
+	})
+	byObject := map[lake.Object]error{}
+	for i, err := range in.takeInOrder(ctx, batch) {
+		byObject[batch.Objects[i]] = err
+	}
+	errs := make([]error, len(given))
+	for i, object := range given {
+		errs[i] = byObject[object]
+	}
+	return errs
+}
+
+func (in *invocation) takeInOrder(ctx context.Context, batch copies.Batch) []error {
 	t := loading{invocation: in, Batch: batch, errs: make([]error, len(batch.Objects))}
 	for t.next < len(t.Objects) && t.timeForMicroBatch(ctx) {
 		began := time.Now()

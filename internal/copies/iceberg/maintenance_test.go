@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -80,13 +81,14 @@ func TestOnlyOldFilesThatNobodyCanReachAreRemoved(t *testing.T) {
 			if strings.HasPrefix(filepath.Base(file), ".ledger") { // so that it is time to prune
 				require.NoError(t, os.Remove(file))
 			} else if filepath.Base(file) != but {
-				require.NoError(t, os.Chtimes(file, time.Time{}, time.Now().Add(-2*time.Hour)))
+				require.NoError(t, os.Chtimes(file, time.Time{}, time.Now().Add(-6*time.Hour)))
 			}
 		}
 	}
 
 	ageAll("retired")
 	uncommitted := harness.Write(t, folder+"/data/uncommitted.parquet", "")
+	require.NoError(t, os.Chtimes(uncommitted, time.Time{}, time.Now().Add(-4*time.Hour)), "as long as a query may run")
 	w.Sweep()
 	assert.NoFileExists(t, orphan)
 	assert.FileExists(t, uncommitted)
@@ -155,4 +157,47 @@ func TestChangesToALargeTableGatherButItsHistoryDoesNotWait(t *testing.T) {
 	assert.Equal(t, []string{"first"}, r.Rows("items", "pk"))
 	small.Sweep()
 	assert.Equal(t, []string{"a", "first"}, r.Rows("items", "pk"))
+}
+
+func TestPruningGoesOnFromWhereTheTimeRanOut(t *testing.T) {
+	var entities []string
+	for n := range 20 {
+		entities = append(entities, fmt.Sprintf("e%d: {key: {pk: e%d}}", n, n))
+	}
+	r := rig.New(t, rig.OnDisk)
+	w := r.Writer("entities: {" + strings.Join(entities, ", ") + "}")
+	w.Sweep()
+	stored, err := filepath.Glob(r.Folder + ".ledger-*")
+	require.NoError(t, err)
+	require.NoError(t, os.Remove(stored[0])) // so that every table is due
+	var orphans []string
+	for n := range entities {
+		orphan := harness.Write(t, r.Entry(fmt.Sprint("e", n)).Location()+"/data/orphan.parquet", "")
+		require.NoError(t, os.Chtimes(orphan, time.Time{}, time.Now().AddDate(0, 0, -1)))
+		orphans = append(orphans, orphan)
+	}
+	// The views take about 22 lookups, and pruning then takes one for each of the 42 tables.
+	var lookups atomic.Int64
+	w.Before = func(request string) {
+		if request == "GetTable" {
+			lookups.Add(1)
+		}
+	}
+	w.Refuse = func(request string) bool { return request == "GetTable" && lookups.Load() > 45 }
+	_, err = w.Call(rig.Sweep)
+	require.Error(t, err)
+	left := slices.DeleteFunc(slices.Clone(orphans), func(file string) bool { return len(harness.Files(file)) == 0 })
+	require.NotEmpty(t, left)
+	require.Less(t, len(left), len(orphans))
+
+	w.Refuse = nil
+	lookups.Store(0)
+	w.Sweep()
+	afterTheCut := lookups.Swap(0)
+	for _, orphan := range orphans {
+		assert.NoFileExists(t, orphan)
+	}
+	require.NoError(t, os.Remove(stored[0]))
+	w.Sweep()
+	assert.Less(t, afterTheCut, lookups.Load(), "the tables that were done are not done again")
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/tailrace-dev/tailrace/internal/copies/iceberg/format"
 	"github.com/tailrace-dev/tailrace/internal/table"
+	"github.com/tailrace-dev/tailrace/internal/wiring"
 )
 
 // merge brings a live table up to its history, unless that can wait, and then each child table up to its parent.
@@ -33,7 +34,7 @@ func (in *invocation) mergeInto(ctx context.Context, g *group, follower *sqlTabl
 	if g.live != nil {
 		m.live = g.live.opened
 	}
-	defer func() { in.lag = max(in.lag, m.lag()) }()
+	defer func() { in.note(outcome{lag: m.lag()}) }()
 	for more := true; more && err == nil; {
 		err = untilNoConflict(ctx, func() (err error) {
 			more, err = m.step(ctx)
@@ -86,6 +87,9 @@ func (m merging) due() bool {
 	return m.table != m.live || wait < shortestWait || m.lag() >= wait || m.local() || m.awaited || m.group.building()
 }
 
+// mergeBytes bounds the files of one step, whose rows must fit in the function's storage to be sorted.
+const mergeBytes = wiring.TablesStorageMiB << 20 / 5
+
 // step does the next piece of the merge, and reports whether there may be another.
 func (m merging) step(ctx context.Context) (more bool, err error) {
 	if len(m.pending()) == 0 {
@@ -103,11 +107,12 @@ func (m merging) step(ctx context.Context) (more bool, err error) {
 		rows += ready[taken].Rows()
 		taken++
 	}
-	files := ready[:taken]
+	files := firstBytes(ready[:taken], mergeBytes)
+	merge := m.mergeFiles
 	if m.follower.Kind == table.Unnested {
-		return true, m.unnestFiles(ctx, files, without(m.pending(), files))
+		merge = m.unnestFiles
 	}
-	return true, m.mergeFiles(ctx, files, ready[taken:])
+	return true, m.withRoomFor(ctx, rows, func() error { return merge(ctx, files, without(m.pending(), files)) })
 }
 
 // passCompactions moves the follower's progress past another engine's compaction of the changelog. Only that
@@ -123,7 +128,7 @@ func (m merging) passCompactions(ctx context.Context) error {
 }
 
 // newChange begins a change that gives the live table its history's columns, whose names it returns.
-func (m merging) newChange() (*format.Change, []string, error) {
+func (m merging) newChange(ctx context.Context, files []*format.File) (*format.Change, []string, error) {
 	typed, err := typedColumns(m.follower.Table, m.changelog)
 	if err != nil {
 		return nil, nil, err
@@ -131,7 +136,11 @@ func (m merging) newChange() (*format.Change, []string, error) {
 	columns := slices.Concat(m.follower.Fixed(), typed)
 	change := m.live.NewChange()
 	change.Set(inferredProperty, m.changelog.Property(inferredProperty))
-	return change, table.ColumnNames(columns), change.AddColumns(columns)
+	if err := change.AddColumns(columns); err != nil {
+		return nil, nil, err
+	}
+	err = m.giveSortOrder(change, m.follower, typed, firstKeyIn(ctx, m.changelog, files))
+	return change, table.ColumnNames(columns), err
 }
 
 // unchanged returns a commit's condition that, since now, no other writer has merged and no other engine has written.
@@ -149,7 +158,7 @@ func (m merging) unchanged() func() error {
 // mergeFiles merges some of the pending files into the live table in one commit, and leaves the others pending.
 func (m merging) mergeFiles(ctx context.Context, files, left []*format.File) error {
 	unchanged := m.unchanged()
-	change, columns, err := m.newChange()
+	change, columns, err := m.newChange(ctx, files)
 	if err != nil {
 		return err
 	}
@@ -161,16 +170,8 @@ func (m merging) mergeFiles(ctx context.Context, files, left []*format.File) err
 	for i, f := range m.live.Files {
 		change.Delete(f, replaced[i])
 	}
-	w, err := change.NewWriter(columns)
-	if err != nil {
-		return err
-	}
-	w.CopyFrom(files)
-	loadedAt, loadedAtCell := nextLoadTime(m.live, 0), slices.Index(columns, table.LoadedAt)
-	err = m.changelog.Scan(ctx, format.Scan{Files: files, Columns: columns, Only: inserted}, func(row *format.Row) error {
-		row.Cells[loadedAtCell] = table.IntCell(loadedAt)
-		return w.Add(ctx, row.Cells)
-	})
+	loadedAt := nextLoadTime(m.live, 0)
+	err = m.insertRows(ctx, change, columns, files, inserted, table.IntCell(loadedAt))
 	if err != nil {
 		return err
 	}
@@ -181,5 +182,33 @@ func (m merging) mergeFiles(ctx context.Context, files, left []*format.File) err
 			return err
 		}
 		return recordLoadTime(change, m.follower, loadedAt)
+	})
+}
+
+// insertRows adds some rows of each of the history's files to the live table, with a load time of its own.
+func (m merging) insertRows(
+	ctx context.Context, change *format.Change, columns []string, files []*format.File, rows []format.Positions,
+	loadedAt table.Cell,
+) error {
+	scan := format.Scan{Columns: columns}
+	for i, f := range files {
+		switch {
+		case rows[i].Len() == 0:
+		case change.WorthCopying(f, rows[i], len(files) == 1):
+			if err := change.CopyFile(ctx, f, rows[i], columns, table.LoadedAt, loadedAt); err != nil {
+				return err
+			}
+		default:
+			scan.Files, scan.Only = append(scan.Files, f), append(scan.Only, rows[i])
+		}
+	}
+	w, err := change.NewWriterFrom(columns, scan.Files)
+	if err != nil {
+		return err
+	}
+	loadedAtCell := slices.Index(columns, table.LoadedAt)
+	return m.changelog.Scan(ctx, scan, func(row *format.Row) error {
+		row.Cells[loadedAtCell] = loadedAt
+		return w.Add(ctx, row.Cells)
 	})
 }

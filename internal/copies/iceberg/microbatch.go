@@ -2,7 +2,6 @@ package iceberg
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -14,7 +13,7 @@ import (
 )
 
 const (
-	// spillMemory is how much of a micro-batch or a merge stays in memory.
+	// spillMemory is how much of a join stays in memory.
 	spillMemory = 32 << 20
 	// microBatchDisk leaves the rest of the function's storage to the search for repeats and to the files.
 	microBatchDisk = wiring.TablesStorageMiB << 20 * 2 / 5
@@ -36,15 +35,15 @@ type microBatch struct {
 
 // incoming is one group's lines in a micro-batch.
 type incoming struct {
-	// lines has an identity and a line in each record.
-	lines *spill.Buffer
+	// lines has an identity and a line in each record. Changes are in the order of their keys, and events in their own.
+	lines *spill.Sorter
 	times seconds
 }
 
 func (in *invocation) newMicroBatch(ctx context.Context) *microBatch {
-	r := &microBatch{invocation: in, space: &spill.Space{Memory: spillMemory}, stop: boot.After(ctx, readingShare)}
+	r := &microBatch{invocation: in, space: &spill.Space{}, stop: boot.After(ctx, readingShare)}
 	for range in.groups {
-		r.incoming = append(r.incoming, &incoming{lines: r.space.NewBuffer()})
+		r.incoming = append(r.incoming, &incoming{lines: r.space.NewSorter()})
 	}
 	return r
 }
@@ -63,6 +62,7 @@ type source struct {
 // read adds an object's rows. If the micro-batch fills first, it returns how many lines it got through, and else 0.
 func (b *microBatch) read(object source, contents *lake.Contents) (through int, err error) {
 	layout := &b.settings.Layout
+	var sortKey []byte
 	err = contents.EachRow(layout.Shape, object.skip, func(row *lake.Row) error {
 		// The clock is slow to ask for every line.
 		if row.Number > object.skip+1 && (b.lines >= b.Limits.MicroBatchLines || row.Number%1024 == 0 && b.full()) {
@@ -74,7 +74,8 @@ func (b *microBatch) read(object source, contents *lake.Contents) (through int, 
 			index = layout.GroupOf(row.Header.Table(), row.Header.Key())
 		}
 		if index >= 0 && object.wanted[index] {
-			b.incoming[index].lines.Add(row.Identity, row.Text)
+			sortKey = layout.AppendSortKey(sortKey[:0], &layout.Groups[index], row.Header.Key())
+			b.incoming[index].lines.Add(sortKey, row.Identity, row.Text)
 			b.incoming[index].times.add(row.Identity.Micros())
 			b.lines++
 		}
@@ -85,14 +86,15 @@ func (b *microBatch) read(object source, contents *lake.Contents) (through int, 
 
 // commit appends to every changelog, even if one fails.
 func (b *microBatch) commit(ctx context.Context) error {
-	var errs []error
-	for i, g := range b.groups {
-		if b.incoming[i].lines.Len() == 0 {
-			continue
+	return b.eachGroup(func(i int, g *group) error {
+		lines := b.incoming[i]
+		if lines.lines.Len() == 0 {
+			return nil
 		}
-		if err := b.append(ctx, g, b.incoming[i]); err != nil {
-			errs = append(errs, fmt.Errorf("append to %s: %w", g.changelog.Name, err))
+		err := b.withRoomFor(ctx, int64(lines.lines.Len()), func() error { return b.append(ctx, g, lines) })
+		if err != nil {
+			return fmt.Errorf("append to %s: %w", g.changelog.Name, err)
 		}
-	}
-	return errors.Join(errs...)
+		return nil
+	})
 }

@@ -31,7 +31,8 @@ func mergeProgressOf(follower *format.Table) mergeProgress {
 
 // pending returns the changelog's files that the follower lacks, oldest first.
 func (p mergeProgress) pending(changelog *format.Table) []*format.File {
-	return slices.DeleteFunc(changelog.FilesAfter(p.through), func(f *format.File) bool { return p.beyond[digestOf(f)] })
+	isMerged := func(f *format.File) bool { return p.beyond[digestOf(f)] }
+	return slices.DeleteFunc(changelog.FilesAfter(p.through), isMerged)
 }
 
 // record has a change to the follower say that it leaves only those files pending, which come oldest first.

@@ -42,6 +42,10 @@ func (c compaction) upgrade(ctx context.Context, lead time.Duration) (more bool,
 	if err := change.AddColumns(slices.Concat(c.defined.Fixed(), typed)); err != nil {
 		return false, err
 	}
+	change.Set(inferredProperty, encodeProperty(typed[len(c.defined.Pinned):]))
+	if err := c.giveSortOrder(change, c.defined, typed, firstKeyIn(ctx, c.table, c.table.Files)); err != nil {
+		return false, err
+	}
 	if !change.Empty() {
 		return true, change.Commit(ctx, nil)
 	}
@@ -56,8 +60,8 @@ func (c compaction) upgrade(ctx context.Context, lead time.Duration) (more bool,
 	for _, bin := range slices.Sorted(maps.Keys(bins)) {
 		chosen = append(chosen, firstBytes(bins[bin], rewriteBytes))
 	}
-	err = c.rewriteSome(chosen, func(files []*format.File) error { return change.RewriteEdited(ctx, files, r.refit) })
-	if err != nil {
+	rewrite := func(files []*format.File) error { return change.RewriteEdited(ctx, files, r.refit) }
+	if err := c.rewriteSome(ctx, chosen, rewrite); err != nil {
 		return false, err
 	}
 	return true, change.Commit(ctx, func() error {
@@ -68,37 +72,37 @@ func (c compaction) upgrade(ctx context.Context, lead time.Duration) (more bool,
 	})
 }
 
+// newFixed are the fixed columns that format 1 lacks.
+var newFixed = []string{table.LoadedAt, table.Digest}
+
 // addFixedColumns gives a table of an earlier release the fixed columns that it lacks. An inferred column that has
 // the name of one gives it up.
 func addFixedColumns(ctx context.Context, defined table.Table, t *format.Table) error {
+	if t.Owns(table.LoadedAt) {
+		return nil
+	}
+	isNew := func(column table.Column) bool { return slices.Contains(newFixed, column.Name) }
+	if err := t.Require(slices.DeleteFunc(defined.Fixed(), isNew)); err != nil {
+		return err
+	}
 	inferred, err := decodeProperty[[]table.Column](t, inferredProperty)
 	if err != nil {
 		return err
 	}
 	change := t.NewReplace()
-	for i, column := range inferred {
-		if isNewFixed(column) {
-			inferred[i].Name = table.UniqueName(column.Name, func(name string) bool {
-				return slices.Contains(t.ColumnNames(), name)
-			})
-			change.RenameColumn(column.Name, inferred[i].Name)
+	isTaken := func(name string) bool { return slices.Contains(t.ColumnNames(), name) }
+	for _, name := range newFixed {
+		free := table.UniqueName(name, isTaken)
+		change.RenameColumn(name, free)
+		if i := slices.Index(table.ColumnNames(inferred), name); i >= 0 {
+			inferred[i].Name = free
 			change.Set(inferredProperty, encodeProperty(inferred))
 		}
-	}
-	if change.Empty() && slices.Contains(t.ColumnNames(), table.LoadedAt) {
-		return nil
-	}
-	if err := t.Require(slices.DeleteFunc(defined.Fixed(), isNewFixed)); err != nil {
-		return err
 	}
 	if err := change.AddColumns(defined.Fixed()); err != nil {
 		return err
 	}
 	return change.Commit(ctx, nil)
-}
-
-func isNewFixed(column table.Column) bool {
-	return column.Name == table.LoadedAt || column.Name == table.Digest
 }
 
 // refitter makes a row's typed columns, and the fixed ones that follow from its line, again from its own JSON.

@@ -2,6 +2,7 @@ package iceberg_test
 
 import (
 	"os"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -129,4 +130,17 @@ func TestAnUpgradeDatesEventsByTheirOwnTime(t *testing.T) {
 		r.Rows("events", "_id", "_time", "ms", "shard_id"))
 	assert.Len(t, r.Open("events").Files, 2, "one for each day")
 	assertStrictMetadata(t, r, "events")
+}
+
+func TestAnInferredColumnGivesUpTheNameOfANewFixedOne(t *testing.T) {
+	r := stored(t, "v1-money")
+	for _, name := range []string{"items", "items_history"} { // as if the attribute tax had been _loaded_at
+		path := r.Dir + strings.TrimPrefix(r.Entry(name).Parameters["metadata_location"], "s3://"+r.Bucket)
+		renaming := strings.NewReplacer(`"name":"tax"`, `"name":"_loaded_at"`, `\"name\":\"tax\"`, `\"name\":\"_loaded_at\"`)
+		harness.Write(t, path, renaming.Replace(harness.Read(t, path)))
+	}
+	r.Writer(moneyConfig).Sweep()
+	assert.Equal(t, []string{"a|1.5|NULL", "c|NULL|net,_loaded_at_2", "e|2.25|NULL"},
+		r.Rows("items", "pk", "_loaded_at_2", "_misfits"))
+	assert.NotContains(t, r.Rows("items_history", "_loaded_at"), rig.Null)
 }

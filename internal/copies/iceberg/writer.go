@@ -34,7 +34,7 @@ type Limits struct {
 	// WaitForRow is how long changes gather for each row of a live table.
 	WaitForRow time.Duration
 	// Retention is how long a replaced snapshot or table stays for the queries that read it, and how
-	// long a file may wait for its commit. It must outlast any query and any call.
+	// long a file may wait for its commit. It must outlast any call, and a query, which Athena allows four hours.
 	Retention time.Duration
 }
 
@@ -55,7 +55,7 @@ func NewWriter(config aws.Config, settings wiring.TableSettings, locations Locat
 	return &Writer{
 		Limits: Limits{
 			MicroBatchLines: 16 << 20, MergeRows: 32 << 20,
-			WaitForRow: 3 * time.Microsecond, Retention: time.Hour,
+			WaitForRow: 3 * time.Microsecond, Retention: 5 * time.Hour,
 		},
 		settings:  settings,
 		locations: locations,

@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 
 	"github.com/apache/iceberg-go"
 
+	"github.com/tailrace-dev/tailrace/internal/copies/iceberg/spill"
 	"github.com/tailrace-dev/tailrace/internal/table"
 )
 
@@ -18,10 +20,17 @@ type Change struct {
 	base, schema *iceberg.Schema
 	properties   iceberg.Properties
 	writers      []*Writer
+	// sortBy is the order of the rows that it writes, and setsOrder says that the table has yet to get it.
+	sortBy    []string
+	setsOrder bool
+	// space is where rows wait to be sorted.
+	space spill.Space
 
 	added   []*File
 	removed map[string]*File
 	deleted map[string]Positions
+	// rewritten has the removed files whose rows it has copied.
+	rewritten []*File
 	// deletedFrom has the data files that get a new delete file.
 	deletedFrom []*File
 	unusedSpecs []int
@@ -34,7 +43,7 @@ type Change struct {
 // NewChange begins a change to the table's rows or properties.
 func (t *Table) NewChange() *Change {
 	return &Change{
-		table: t, base: t.schema, schema: t.schema,
+		table: t, base: t.schema, schema: t.schema, sortBy: t.SortColumns(),
 		properties: iceberg.Properties{}, removed: map[string]*File{}, deleted: map[string]Positions{},
 	}
 }
@@ -49,6 +58,7 @@ func (t *Table) NewReplace() *Change {
 // Close frees what a change that did not commit holds. Its stored files stay until they are removed as orphans,
 // because a commit that seems to have failed may have succeeded.
 func (c *Change) Close() {
+	c.space.Close()
 	for _, w := range c.writers {
 		for _, o := range w.fileWriters {
 			o.discard()
@@ -97,7 +107,8 @@ func (c *Change) Empty() bool {
 			return false
 		}
 	}
-	return c.schema == c.base && len(c.writers)+len(c.removed)+len(c.deleted) == 0 && !c.rewriteManifests
+	return c.schema == c.base && len(c.writers)+len(c.removed)+len(c.deleted) == 0 && !c.rewriteManifests &&
+		!c.setsOrder
 }
 
 // RewriteManifests has the change make a snapshot in any case, with new manifests and no stray delete file.
@@ -120,16 +131,17 @@ const commitAttempts = 8
 // Commit makes the change, and moves the table on to it or beyond.
 //
 // If another writer comes first, the change follows that commit without being written again, as long as the
-// files that it touches are as they were. Otherwise it returns [ErrConflict]. The caller's own conditions
+// files that it touches are as they were, but for rows deleted from those that it rewrites.
+// Otherwise it returns [ErrConflict]. The caller's own conditions
 // are in check, if any, which is called before each attempt with the table as it then is.
 func (c *Change) Commit(ctx context.Context, check func() error) (err error) {
-	if len(c.deleted)+len(c.removed) > 0 || c.rewriteManifests {
-		if err := c.replaceDeleteFiles(ctx); err != nil {
+	for _, w := range c.writers {
+		if err := w.close(ctx); err != nil {
 			return err
 		}
 	}
-	for _, w := range c.writers {
-		if err := w.close(ctx); err != nil {
+	if len(c.deleted)+len(c.removed) > 0 || c.rewriteManifests {
+		if err := c.replaceDeleteFiles(ctx); err != nil {
 			return err
 		}
 	}
@@ -165,9 +177,16 @@ func (c *Change) stillApplies(ctx context.Context) error {
 	for _, f := range c.added { // which are there if the answer to a commit was lost
 		applies = applies && files[f.Path()] == nil && deleteFiles[f.Path()] == nil
 	}
-	unchanged := func(was *File) bool { return files[was.Path()] != nil && files[was.Path()].Deleted() == was.Deleted() }
+	isGone := func(f *File) bool { return files[f.Path()] == nil }
+	if !applies || slices.ContainsFunc(c.rewritten, isGone) {
+		return ErrConflict
+	}
+	if c.carryDeletes(files) {
+		return c.redoDeleteFiles(ctx)
+	}
+	unchanged := func(was *File) bool { return !isGone(was) && files[was.Path()].Deleted() == was.Deleted() }
 	for _, was := range c.deletedFrom {
-		applies = applies && unchanged(was)
+		applies = applies && (slices.Contains(c.added, was) || unchanged(was))
 	}
 	for path, was := range c.removed {
 		applies = applies && (deleteFiles[path] != nil || unchanged(was))

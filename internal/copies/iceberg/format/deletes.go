@@ -13,8 +13,6 @@ import (
 // A data file has at most one delete file, which names no other data file and leaves the table with it. Polars
 // fails on a delete file for several data files, and ClickHouse counts rows by subtracting all position deletes.
 
-const positionColumn = "pos"
-
 // deletions is what a delete file holds: the deleted rows, by the path of their data file.
 type deletions map[string]*Positions
 
@@ -111,7 +109,7 @@ func (c *Change) replaceDeleteFiles(ctx context.Context) error {
 		return err
 	}
 	stale := byPath(c.table.DeleteFiles)
-	for _, f := range c.table.Files {
+	for _, f := range slices.Concat(c.table.Files, c.added) {
 		own, gains := f.ownDeleteFile(), c.deleted[f.Path()].Len() > 0
 		switch {
 		case c.removed[f.Path()] != nil:

@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/file"
 	"github.com/apache/arrow-go/v18/parquet/schema"
 	"github.com/apache/iceberg-go"
+	"github.com/cespare/xxhash/v2"
 
 	"github.com/tailrace-dev/tailrace/internal/table"
 )
@@ -103,6 +104,34 @@ func (v *vector) add(cell *table.Cell) int {
 	v.levels = append(v.levels, 1)
 	v.numbers = append(v.numbers, number)
 	return 10 + v.width + len(cell.Text)
+}
+
+// repeat adds one cell many times.
+func (v *vector) repeat(cell *table.Cell, times int) {
+	if !cell.Valid {
+		v.levels = append(v.levels, make([]int16, times)...)
+		return
+	}
+	for range times {
+		v.add(cell)
+	}
+}
+
+// repeats reports whether its first values repeat enough for a dictionary, which otherwise only costs time.
+func (v *vector) repeats() bool {
+	const sample = 1000
+	first := v.numbers[:min(len(v.numbers), sample)]
+	distinct := map[uint64]bool{}
+	var start int64
+	for _, number := range first {
+		if len(v.bytes) == 0 {
+			distinct[uint64(number)] = true
+			continue
+		}
+		distinct[xxhash.Sum64(v.bytes[start:number])] = true
+		start = number
+	}
+	return len(distinct) <= len(first)*3/4
 }
 
 func (v *vector) reset() {

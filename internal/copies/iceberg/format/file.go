@@ -25,6 +25,8 @@ type File struct {
 	// deleted is the deleted rows, and deleteFiles has them, once the table's deletes have been read.
 	deleted     Positions
 	deleteFiles []*File
+	// origins has where each row came from, in a file of a rewrite that has yet to commit.
+	origins []rowOrigin
 }
 
 // Path is the file's address.
@@ -76,3 +78,13 @@ func CountRows(files []*File) (rows int64) {
 	}
 	return rows
 }
+
+// SizeOf adds up the bytes of files.
+func SizeOf(files []*File) (bytes int64) {
+	for _, f := range files {
+		bytes += f.Size()
+	}
+	return bytes
+}
+
+func (f *File) isDeleteFile() bool { return f.data.ContentType() != iceberg.EntryContentData }

@@ -147,6 +147,9 @@ func ownFields(properties iceberg.Properties) map[string]int {
 	return ids
 }
 
+// Owns reports whether the writer has recorded a column as its own, which format 1 does not.
+func (t *Table) Owns(column string) bool { return ownFields(t.metadata.Properties())[column] != 0 }
+
 // withOwnFields returns the [fieldsProperty] once those columns of a schema are the writer's too.
 func withOwnFields(properties iceberg.Properties, schema *iceberg.Schema, columns []table.Column) string {
 	ids := ownFields(properties)

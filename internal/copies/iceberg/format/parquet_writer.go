@@ -5,10 +5,12 @@ import (
 	"context"
 	"io"
 	"os"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/compress"
 	"github.com/apache/arrow-go/v18/parquet/file"
+	"github.com/apache/arrow-go/v18/parquet/metadata"
 	"github.com/apache/arrow-go/v18/parquet/schema"
 	"github.com/apache/iceberg-go"
 	icetable "github.com/apache/iceberg-go/table"
@@ -25,19 +27,13 @@ type fileSchema struct {
 	properties iceberg.Properties
 	encodings  []encoding
 	root       *schema.GroupNode
-	options    *parquet.WriterProperties
+	options    []parquet.WriterProperty
 	// boundedTexts has the index of each text column that has bounds.
 	boundedTexts []int
 	// referencedFile is the data file that a delete file is for.
 	referencedFile *string
 	// outdated has the files named as those of format 1.
 	outdated bool
-}
-
-// distinct has the columns whose values seldom repeat, for which a dictionary would only cost time.
-var distinct = []string{
-	table.ItemKey, table.Item, table.Old, table.Seq, table.ID, table.Time, table.Micros, table.Digest,
-	positionColumn,
 }
 
 func newFileSchema(
@@ -47,9 +43,6 @@ func newFileSchema(
 	options := []parquet.WriterProperty{
 		parquet.WithCompression(compress.Codecs.Zstd), parquet.WithCompressionLevel(1),
 		parquet.WithDictionaryPageSizeLimit(64 << 10), parquet.WithDataPageSize(256 << 10),
-	}
-	for _, name := range distinct {
-		options = append(options, parquet.WithDictionaryFor(name, false))
 	}
 	var nodes schema.FieldList
 	for i, field := range fields {
@@ -71,7 +64,7 @@ func newFileSchema(
 			s.boundedTexts = append(s.boundedTexts, i)
 		}
 	}
-	s.options = parquet.NewWriterProperties(options...)
+	s.options = options
 	var err error
 	s.root, err = schema.NewGroupNode("table", parquet.Repetitions.Required, nodes, -1)
 	return s, err
@@ -84,6 +77,9 @@ type fileWriter struct {
 	vectors   []vector
 	// rows and bytes measure what is in the vectors.
 	rows, bytes int
+	// shrinkage is what the last row group came to in the file, for each byte that it had in the vectors.
+	shrinkage float64
+	origins   []rowOrigin
 
 	// The file that is being written is on disk, so that memory does not follow its size.
 	temp     *os.File
@@ -93,7 +89,7 @@ type fileWriter struct {
 }
 
 func (s *fileSchema) newFileWriter(p partition) *fileWriter {
-	o := &fileWriter{fileSchema: s, partition: p, vectors: make([]vector, len(s.encodings))}
+	o := &fileWriter{fileSchema: s, partition: p, shrinkage: 1, vectors: make([]vector, len(s.encodings))}
 	for i, e := range s.encodings {
 		o.vectors[i].encoding = e
 	}
@@ -109,12 +105,20 @@ func (w *fileWriter) add(row []table.Cell) (bytes int) {
 	return bytes
 }
 
+// expectedBytes estimates the size of the rows in the vectors, as a row group.
+func (w *fileWriter) expectedBytes() int64 { return int64(float64(w.bytes) * w.shrinkage) }
+
 func (w *fileWriter) begin() (err error) {
 	if w.temp, err = spill.TempFile(); err != nil {
 		return err
 	}
 	w.buffered = bufio.NewWriterSize(w.temp, 64<<10)
-	w.parquet, err = file.NewParquetWriterWithError(w.buffered, w.root, file.WithWriterProps(w.options))
+	options := slices.Clone(w.options)
+	for i := range w.vectors {
+		options = append(options, parquet.WithDictionaryFor(w.schema.Field(i).Name, w.vectors[i].repeats()))
+	}
+	properties := file.WithWriterProps(parquet.NewWriterProperties(options...))
+	w.parquet, err = file.NewParquetWriterWithError(w.buffered, w.root, properties)
 	return err
 }
 
@@ -131,6 +135,7 @@ func (w *fileWriter) flush() error {
 	for _, column := range w.boundedTexts {
 		w.bounds = append(w.bounds, w.vectors[column].textBounds(w.parquet.NumRowGroups(), column))
 	}
+	before := w.parquet.TotalBytesWritten()
 	group, err := w.parquet.AppendRowGroupChecked()
 	if err != nil {
 		return err
@@ -145,13 +150,24 @@ func (w *fileWriter) flush() error {
 		}
 		w.vectors[i].reset()
 	}
+	err = group.Close()
+	w.shrinkage = float64(w.parquet.TotalBytesWritten()-before) / float64(w.bytes)
 	w.rows, w.bytes = 0, 0
-	return group.Close()
+	return err
 }
 
 // finish stores the file, and returns its description.
 func (w *fileWriter) finish(ctx context.Context, t *Table) (iceberg.DataFile, error) {
 	defer w.discard()
+	footer, err := w.end()
+	if err != nil {
+		return nil, err
+	}
+	return w.store(ctx, t, footer, io.NewSectionReader(w.temp, 0, w.parquet.TotalBytesWritten()))
+}
+
+// end writes the footer, and returns it.
+func (w *fileWriter) end() (*metadata.FileMetaData, error) {
 	footer, err := w.parquet.FileMetadata() // which shares its row groups with the footer that Close writes
 	if err != nil {
 		return nil, err
@@ -162,22 +178,24 @@ func (w *fileWriter) finish(ctx context.Context, t *Table) (iceberg.DataFile, er
 	if err := w.parquet.Close(); err != nil {
 		return nil, err
 	}
-	if err := w.buffered.Flush(); err != nil {
-		return nil, err
-	}
+	return footer, w.buffered.Flush()
+}
+
+func (w *fileWriter) store(
+	ctx context.Context, t *Table, footer *metadata.FileMetaData, contents *io.SectionReader,
+) (iceberg.DataFile, error) {
 	name := uuid.NewString()
 	if !w.outdated {
 		name += currentMark
 	}
 	address := t.Location() + "/data/" + name + ".parquet"
-	size := w.parquet.TotalBytesWritten()
-	if err := t.catalog.upload(ctx, address, io.NewSectionReader(w.temp, 0, size)); err != nil {
+	if err := t.catalog.upload(ctx, address, contents); err != nil {
 		return nil, err
 	}
 	return icetable.DataFileFromMetadata(icetable.DataFileArgs{
 		Schema: w.schema, Spec: w.partition.spec, PartitionValues: w.partition.values, Content: w.content,
 		Format: iceberg.ParquetFile, FormatVersion: 2, Metadata: footer, Properties: w.properties,
-		FilePath: address, FileSize: size, ReferencedDataFile: w.referencedFile,
+		FilePath: address, FileSize: contents.Size(), ReferencedDataFile: w.referencedFile,
 	})
 }
 

@@ -29,6 +29,14 @@ func (p Positions) Len() int64 {
 	return int64(p.set.GetCardinality())
 }
 
+// others returns the rest of a file's rows.
+func (p Positions) others(rows int64) Positions {
+	if p.set == nil {
+		p.set = roaring.New()
+	}
+	return Positions{roaring.Flip(p.set, 0, uint64(rows))}
+}
+
 // union changes neither, and may share memory with either.
 func (p Positions) union(other Positions) Positions {
 	switch {

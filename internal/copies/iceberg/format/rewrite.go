@@ -9,18 +9,18 @@ import (
 
 // Rewrite replaces files of one partition with as few as hold their live rows.
 func (c *Change) Rewrite(ctx context.Context, files []*File) error {
-	w, err := c.newWriter(c.schema.Fields(), c.table.partitionOf(files[0]))
+	w, err := c.newWriter(c.schema.Fields(), c.table.partitionOf(files[0]), c.isSorted(files))
 	if err != nil {
 		return err
 	}
-	w.CopyFrom(files)
+	w.fileSchema.outdated = AnyOutdated(files)
 	return c.rewrite(ctx, w, files, func(row *Row) []table.Cell { return row.Cells })
 }
 
 // RewriteEdited replaces files with ones of the current format, which hold what edit makes of each live row. Both
 // have every column of the table. A row moves if its partition changes.
 func (c *Change) RewriteEdited(ctx context.Context, files []*File, edit func(*Row) []table.Cell) error {
-	w, err := c.NewWriter(c.table.ColumnNames())
+	w, err := c.NewWriter(c.table.ColumnNames(), false)
 	if err != nil {
 		return err
 	}
@@ -33,8 +33,10 @@ func (c *Change) rewrite(ctx context.Context, w *Writer, files []*File, edit fun
 		w.sequence = max(w.sequence, f.Sequence)
 		c.Remove(f)
 	}
-	before := len(c.added)
-	copyRow := func(row *Row) error { return w.Add(ctx, edit(row)) }
+	before, first := len(c.added), len(c.rewritten)
+	c.rewritten = append(c.rewritten, files...)
+	w.keepsOrigins = true
+	copyRow := func(row *Row) error { return w.add(ctx, edit(row), rowOrigin{uint32(first + row.File), row.Position}) }
 	if err := t.Scan(ctx, Scan{Files: files, Columns: t.ColumnNames()}, copyRow); err != nil {
 		return err
 	}

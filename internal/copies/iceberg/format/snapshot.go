@@ -63,6 +63,13 @@ func (c *Change) evolve() (icetable.Metadata, error) {
 	if slices.ContainsFunc(c.added, lacksSpec) {
 		updates = append(updates, icetable.NewAddPartitionSpecUpdate(iceberg.UnpartitionedSpec, false))
 	}
+	if c.setsOrder {
+		order, err := c.sortOrderUpdates(metadata)
+		if err != nil {
+			return nil, err
+		}
+		updates = append(updates, order...)
+	}
 	if len(c.unusedSpecs) > 0 {
 		updates = append(updates, icetable.NewRemoveSpecUpdate(c.unusedSpecs))
 	}

@@ -7,6 +7,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"os"
+	"slices"
 
 	"github.com/klauspost/compress/s2"
 )
@@ -19,6 +20,9 @@ type Space struct {
 	file   *os.File
 	size   int64
 	packed []byte
+	// unsorted is how much its sorters hold in memory.
+	unsorted int
+	sorters  []*Sorter
 	// err is the first failure to write, which every later read returns.
 	err error
 }
@@ -61,12 +65,19 @@ func (s *Space) write(records []byte) chunk {
 	return written
 }
 
-func (s *Space) read(c chunk, into []byte) ([]byte, error) {
-	packed := make([]byte, c.length)
-	if _, err := s.file.ReadAt(packed, c.offset); err != nil {
+// chunkReader unpacks chunks from a space's file. Several may be at work at once, while nothing is written.
+type chunkReader struct{ packed, records []byte }
+
+func (r *chunkReader) read(s *Space, c chunk) (_ []byte, err error) {
+	if c.length == 0 {
+		return c.records, nil
+	}
+	r.packed = slices.Grow(r.packed[:0], c.length)[:c.length]
+	if _, err := s.file.ReadAt(r.packed, c.offset); err != nil {
 		return nil, err
 	}
-	return s2.Decode(into[:cap(into)], packed)
+	r.records, err = s2.Decode(r.records[:cap(r.records)], r.packed)
+	return r.records, err
 }
 
 // Buffer is records in the order in which they were added.
@@ -104,35 +115,56 @@ func (b *Buffer) Add(first, second []byte) {
 	}
 }
 
-// Each visits the records. Their parts are valid until visit returns.
-func (b *Buffer) Each(visit func(first, second []byte) error) (err error) {
-	if b.space.err != nil {
-		return errors.Join(errors.New("write a temporary file"), b.space.err)
+// seal moves the last records to the file, for a buffer that gets no more.
+func (b *Buffer) seal() {
+	if len(b.tail) > 0 {
+		b.chunks = append(b.chunks, b.space.write(b.tail))
 	}
-	var unpacked []byte
-	for _, c := range b.chunks {
-		if c.records == nil {
-			if unpacked, err = b.space.read(c, unpacked); err != nil {
-				return err
-			}
-			c.records = unpacked
-		}
-		if err := eachRecord(c.records, visit); err != nil {
-			return err
-		}
-	}
-	return eachRecord(b.tail, visit)
+	b.tail = nil
 }
 
-func eachRecord(records []byte, visit func(first, second []byte) error) error {
-	for len(records) > 0 {
-		first, n := binary.Uvarint(records)
-		second, m := binary.Uvarint(records[n:])
-		records = records[n+m:]
-		if err := visit(records[:first], records[first:first+second]); err != nil {
+// Each visits the records. Their parts are valid until visit returns.
+func (b *Buffer) Each(visit func(first, second []byte) error) error {
+	for next := b.reader(); ; {
+		first, second, more, err := next()
+		if !more {
 			return err
 		}
-		records = records[first+second:]
+		if err := visit(first, second); err != nil {
+			return err
+		}
 	}
-	return nil
+}
+
+// recordReader returns one record after another. Each is valid until the next.
+type recordReader func() (first, second []byte, more bool, err error)
+
+func (b *Buffer) reader() recordReader {
+	chunks := append(slices.Clip(b.chunks), chunk{records: b.tail})
+	var records []byte
+	var unpacker chunkReader
+	return func() (first, second []byte, more bool, err error) {
+		if b.space.err != nil {
+			return nil, nil, false, errors.Join(errors.New("write a temporary file"), b.space.err)
+		}
+		for len(records) == 0 {
+			if len(chunks) == 0 {
+				return nil, nil, false, nil
+			}
+			if records, err = unpacker.read(b.space, chunks[0]); err != nil {
+				return nil, nil, false, err
+			}
+			chunks = chunks[1:]
+		}
+		first, second, records = cutRecord(records)
+		return first, second, true, nil
+	}
+}
+
+func cutRecord(records []byte) (first, second, rest []byte) {
+	firstLength, n := binary.Uvarint(records)
+	secondLength, m := binary.Uvarint(records[n:])
+	records = records[n+m:]
+	end := firstLength + secondLength
+	return records[:firstLength], records[firstLength:end], records[end:]
 }

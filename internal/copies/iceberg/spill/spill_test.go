@@ -3,6 +3,7 @@ package spill_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -69,4 +70,29 @@ func TestTheGreatestRankOfEachKeyWins(t *testing.T) {
 	assert.Positive(t, space.OnDisk())
 	assert.Equal(t, entered, outcomes)
 	assert.Equal(t, want, got)
+}
+
+func TestASorterKeepsEqualKeysInOrderAcrossItsRuns(t *testing.T) {
+	var space spill.Space
+	defer space.Close()
+	sorter, other := space.NewSorter(), space.NewSorter()
+	random, padding := rand.New(rand.NewPCG(1, 1)), make([]byte, 50_000)
+	var want []string
+	for n := range 100 << 20 / len(padding) {
+		key := fmt.Sprintf("%02d", random.IntN(100))
+		want = append(want, fmt.Sprintf("%s %05d", key, n))
+		sorter.Add([]byte(key), []byte(want[n]), padding)
+		other.Add(nil, nil, padding[:1000])
+	}
+	require.Positive(t, space.OnDisk())
+	slices.Sort(want)
+	for range 2 {
+		var got []string
+		require.NoError(t, sorter.Each(func(first, second []byte) error {
+			require.Len(t, second, len(padding))
+			got = append(got, string(first))
+			return nil
+		}))
+		assert.Equal(t, want, got)
+	}
 }

@@ -1,0 +1,127 @@
+//go:build realparts && linux
+
+package realparts
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/tailrace-dev/tailrace/internal/copies/iceberg/format"
+	"github.com/tailrace-dev/tailrace/internal/rawjson"
+	"github.com/tailrace-dev/tailrace/internal/table"
+	"github.com/tailrace-dev/tailrace/test/generate"
+	. "github.com/tailrace-dev/tailrace/test/harness"
+	"github.com/tailrace-dev/tailrace/test/rig"
+	"github.com/tailrace-dev/tailrace/test/usage"
+)
+
+var backfillItems = flag.Int("items", 1_000_000, "how many items BenchmarkTablesBackfill takes")
+
+// BenchmarkTablesBackfill makes both tables of an export, in one sweep or as the queue brings it in twenty parts.
+func BenchmarkTablesBackfill(b *testing.B) {
+	for _, c := range []struct {
+		name  string
+		model generate.Model
+		parts int
+	}{{"orders", generate.Orders, 1}, {"tickets", generate.Tickets, 1}, {"parts", generate.Orders, 20}} {
+		b.Run(c.name, func(b *testing.B) { backfillTables(b, generate.NewWorkload(1, c.model, *backfillItems), c.parts) })
+	}
+}
+
+func backfillTables(b *testing.B, workload *generate.Workload, parts int) {
+	const inObject = 50_000
+	items := *backfillItems
+	r := rig.New(b, rig.OnDisk)
+	function := startTablesFunction(b, r)
+	function.call(rig.Sweep)
+	var taken time.Duration
+	for part := range parts {
+		var keys []string
+		for first := part * items / parts; first < (part+1)*items/parts; first += inObject {
+			lines := make([]string, inObject)
+			for i := range lines {
+				lines[i] = generate.Line(workload.Snapshot(first + i))
+			}
+			keys = append(keys, r.Put(lines...))
+		}
+		taken += function.call(rig.Announcement(keys...))
+	}
+	taken += function.call(rig.Sweep)
+	peak, err := usage.PeakMiB(function.PID)
+	require.NoError(b, err)
+	live := r.Writer("").Report("items")
+	require.EqualValues(b, items, live.Rows)
+
+	b.ReportMetric(taken.Seconds()*1e6/float64(items), "µs/item")
+	b.ReportMetric(peak, "peak-MiB")
+	b.ReportMetric(megabytes(b, r.Dir+"/data"), "lake-MB")
+	for _, name := range []string{"items", "items_history"} {
+		b.ReportMetric(float64(format.SizeOf(r.Open(name).Files))/1e6, name+"-MB")
+		b.ReportMetric(oneKey(b, r.Folder+name, workload), name+"-MB/key")
+	}
+	if parts == 1 && items <= 1_000_000 { // DuckDB sorts in memory
+		b.ReportMetric(backfillOnDuckDB(b, r.Dir, live.Columns).Seconds()*1e6/float64(items), "DuckDB-µs/item")
+	}
+	var changes []string
+	for range 6000 {
+		changes = append(changes, generate.Line(workload.Next()))
+	}
+	b.ReportMetric(function.call(rig.Announcement(r.Put(changes...))).Seconds(), "next-commit-s")
+}
+
+// oneKey returns the most megabytes that pyiceberg and the footers leave to be read, for any of twenty keys.
+func oneKey(b *testing.B, folder string, workload *generate.Workload) float64 {
+	arguments := []string{"test/realparts/testdata/one_key.py", folder, "pk"}
+	for n := range 20 {
+		key, _ := workload.Item(n)
+		arguments = append(arguments, string(rawjson.Text(rawjson.Get([]byte(key), "pk"))))
+	}
+	bytes, err := strconv.ParseFloat(strings.TrimSpace(Program(b, tool(b, "iceberg/bin/python"), arguments...).Must()), 64)
+	require.NoError(b, err)
+	return bytes / 1e6
+}
+
+const duckDBBackfill = `SET threads = 1; SET preserve_insertion_order = false;
+CREATE TEMP TABLE history AS SELECT _table, _key, _item, _op, _time, _seq, _id, %s FROM (
+  SELECT "table" AS _table, key AS _key, item AS _item, op AS _op, time AS _time, seq AS _seq, id AS _id,
+    json_extract_string(item, [%s]) AS v
+  FROM read_ndjson('%s/data/*/*.gz', columns = {op: 'VARCHAR', "table": 'VARCHAR', key: 'JSON', item: 'JSON',
+    time: 'TIMESTAMP', seq: 'VARCHAR', id: 'VARCHAR'})
+) ORDER BY pk;
+COPY history TO 'history.parquet' (COMPRESSION zstd, COMPRESSION_LEVEL 1);
+COPY (FROM history WHERE _op <> 'delete' AND rowid IN (
+  SELECT arg_max(rowid, (_time, _seq, _id)) FROM history GROUP BY _key
+)) TO 'live.parquet' (COMPRESSION zstd, COMPRESSION_LEVEL 1);`
+
+// backfillOnDuckDB returns the CPU time in which it writes the same two sorted tables, given their columns. It infers
+// nothing, drops no repeats, and makes no Iceberg metadata.
+func backfillOnDuckDB(b *testing.B, lake string, columns []table.Column) time.Duration {
+	var casts, paths []string
+	for _, column := range columns {
+		if column.Inferred {
+			paths = append(paths, "'$."+strings.Join(column.Path[1:], ".")+"'")
+			kind := strings.TrimSuffix(column.Type.Trino(), "(6)")
+			casts = append(casts, fmt.Sprintf("TRY_CAST(v[%d] AS %s) AS %q", len(paths), kind, column.Name))
+		}
+	}
+	script := fmt.Sprintf(duckDBBackfill, strings.Join(casts, ", "), strings.Join(paths, ", "), lake)
+	duckdb := Program(b, tool(b, "tools/bin/duckdb"), "-c", script).In(b.TempDir())
+	duckdb.Must()
+	return duckdb.ProcessState.UserTime() + duckdb.ProcessState.SystemTime()
+}
+
+func megabytes(b *testing.B, folder string) (total float64) {
+	for _, file := range Files(folder) {
+		info, err := os.Stat(file)
+		require.NoError(b, err)
+		total += float64(info.Size()) / 1e6
+	}
+	return total
+}
