@@ -6,6 +6,7 @@ import (
 	"io"
 	"math"
 	"math/bits"
+	"sync"
 
 	"github.com/tailrace-dev/tailrace/internal/table"
 )
@@ -21,9 +22,20 @@ type copySource struct {
 	next           func(dst []byte) (_ []byte, more bool)
 	buffer, unread []byte
 	ended          bool
+	// mutex lets stop wait for a read that is under way.
+	mutex sync.Mutex
+}
+
+// stop ends the calls of next. If the connection breaks, pgx returns while its goroutine may still be reading.
+func (c *copySource) stop() {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	c.unread, c.ended = nil, true
 }
 
 func (c *copySource) Read(into []byte) (int, error) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
 	if len(c.unread) == 0 && c.ended {
 		return 0, io.EOF
 	}
@@ -45,6 +57,7 @@ func (c *copySource) Read(into []byte) (int, error) {
 
 func (tx *transaction) copyIn(ctx context.Context, relation, columns string, next func([]byte) ([]byte, bool)) error {
 	source := &copySource{next: next, unread: []byte(copyHeader)}
+	defer source.stop()
 	_, err := tx.conn.PgConn().CopyFrom(ctx, source, "COPY "+relation+" ("+columns+") FROM STDIN (FORMAT binary)")
 	return err
 }
