@@ -15,9 +15,10 @@ func main() {
 			return err
 		}
 		props, err := pipeline.LoadProps(stack, pipeline.ProjectConfig)
-		if err == nil {
-			pipeline.New(stack, "Pipeline", props)
+		if err != nil {
+			return err
 		}
-		return err
+		pipeline.New(stack, "Pipeline", props)
+		return nil
 	})
 }

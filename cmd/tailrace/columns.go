@@ -70,7 +70,10 @@ func (c *columnsCommand) Run() error {
 	if len(out.Lines) == 0 {
 		return errors.New("the sample gives no line")
 	}
-	if suggestion := out.Suggest(settings.Chain(), settings.View()); suggestion.Empty() {
+	waiting := startProgress("Trying tables and columns")
+	suggestion := out.Suggest(settings.Chain(), settings.View())
+	waiting.stop()
+	if suggestion.Empty() {
 		notef("The config needs nothing more for this sample. tailrace run shows the columns that are inferred.")
 	} else if err := suggest.Write(os.Stdout, suggestion); err != nil {
 		return err

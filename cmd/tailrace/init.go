@@ -84,6 +84,6 @@ func recordCases(ctx context.Context, dir string) error {
 	}
 	var failure error
 	suite := cases.Suite{Config: filepath.Join(dir, project.DefaultConfig), Cases: found}
-	_, err = suite.Run(ctx, true, func(r cases.Result) { failure = cmp.Or(failure, r.Err) })
+	_, err = suite.Run(ctx, true, &stages{}, func(r cases.Result) { failure = cmp.Or(failure, r.Err) })
 	return cmp.Or(err, failure)
 }

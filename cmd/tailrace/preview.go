@@ -48,6 +48,10 @@ func (c *previewCommand) Run(ctx context.Context) error {
 	}
 	out := &printer{Writer: bufio.NewWriterSize(os.Stdout, 128<<10), chain: steps, terminal: isTerminal(os.Stdout)}
 	out.events = c.Splunk || !settings.Chain().ToLake()
+	out.stages = human.Quiet{}
+	if isFile(os.Stdout) && len(c.Files) > 0 { // a pipe may lead to the terminal, where a count would garble the lines
+		out.stages = &stages{}
+	}
 	if isTerminal(os.Stderr) {
 		out.reasons = map[string]int{}
 	}
@@ -59,13 +63,14 @@ func (c *previewCommand) Run(ctx context.Context) error {
 		notef(localKeyNote)
 	}
 	for out.item = range items {
-		out.records += 1 + out.item.Joined
+		out.count(1 + out.item.Joined)
 		if out.item.Err != nil {
 			out.refuse(out.item.Place(), out.item.Err.Error())
 		} else {
 			steps.Run(out.item.Record, record.Finished, out)
 		}
 	}
+	out.stages.End()
 	if err := out.Flush(); err != nil {
 		return err
 	}

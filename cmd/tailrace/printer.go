@@ -35,6 +35,15 @@ type printer struct {
 	// reasons, if set, counts each, so that one wrong setting does not fill a terminal.
 	reasons map[string]int
 	unshown int
+	stages  human.Stages
+}
+
+func (p *printer) count(records int) {
+	before := p.records
+	p.records += records
+	if p.records/human.CountEvery > before/human.CountEvery {
+		p.stages.Count("Records")(p.records, 0)
+	}
 }
 
 func (p *printer) Line(line []byte) {
@@ -78,5 +87,6 @@ func (p *printer) refuse(place, reason string) {
 		p.reasons[reason]++
 	}
 	_ = p.Flush()
+	p.stages.End()
 	notef("%s: %s", place, human.OneLine(reason))
 }

@@ -146,12 +146,15 @@ func (r recipe) start(ctx context.Context, dir string, injector *faults.Injector
 	if err != nil {
 		return nil, nil, err
 	}
-	waiting := startWait("Synthesizing the app and building its functions (a few minutes the first time)")
-	synthesized, err := assembly.Synth(ctx, app, scratch)
-	waiting.stop()
+	shown := &stages{}
+	shown.Wait("Checking the app for changes")
+	synthesized, err := project.Synth(ctx, app, scratch, func() {
+		shown.show(startWait, "Synthesizing the app and building its functions (a few minutes the first time)")
+	})
+	shown.End()
 	var rehearsal *local.Rehearsal
 	if err == nil {
-		options := local.Options{Dir: dir, Pipeline: r.Pipeline, Faults: injector, Postgres: r.Postgres}
+		options := local.Options{Dir: dir, Pipeline: r.Pipeline, Faults: injector, Postgres: r.Postgres, Stages: shown}
 		rehearsal, err = local.Start(ctx, synthesized, options)
 	}
 	if err != nil {

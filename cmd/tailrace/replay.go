@@ -53,9 +53,7 @@ func (c *replayCommand) localReplay(ctx context.Context) error {
 		return err
 	}
 	defer stop()
-	counting := startCount("Objects")
-	report, err := rehearsal.Replay(c.DryRun, counting.set)
-	counting.stop()
+	report, err := rehearsal.Replay(c.DryRun)
 	if err != nil {
 		return err
 	}

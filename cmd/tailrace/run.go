@@ -66,16 +66,16 @@ func (c *runCommand) Run(ctx context.Context) error {
 	}
 	counting := startCount("Records")
 	err = rehearsal.Feed(items, func(records int) {
-		if records%256 == 0 {
+		if records%human.CountEvery == 0 {
 			counting.set(records, 0)
 		}
 	})
-	if err == nil {
-		rehearsal.ExpectWhole(reader.Whole, c.AllowEmpty)
-		err = rehearsal.Finish()
-	}
 	counting.stop()
 	if err != nil {
+		return err
+	}
+	rehearsal.ExpectWhole(reader.Whole, c.AllowEmpty)
+	if err := rehearsal.Finish(); err != nil {
 		return err
 	}
 	tables, err := rehearsal.Tables()

@@ -13,6 +13,11 @@ import (
 
 func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
 
+func isFile(file *os.File) bool {
+	info, err := file.Stat()
+	return err == nil && info.Mode().IsRegular()
+}
+
 func notef(format string, args ...any) { fmt.Fprintf(os.Stderr, format+"\n", args...) }
 
 // progress is a bar on a terminal, and nothing in a pipe or a log.
@@ -61,7 +66,7 @@ func (p progress) stop() {
 	}
 }
 
-// stages shows one progress after another.
+// stages shows one progress after another. It is a human.Stages.
 type stages struct{ progress }
 
 func (s *stages) show(start func(label string) progress, label string) {
@@ -71,7 +76,18 @@ func (s *stages) show(start func(label string) progress, label string) {
 	}
 }
 
-func (s *stages) begin(label string) deployed.Progress {
+func (s *stages) begin(label string) deployed.Progress { return s.Count(label) }
+
+func (s *stages) Count(label string) func(done, total int) {
 	s.show(startCount, label)
 	return s.set
+}
+
+func (s *stages) Wait(label string) {
+	s.show(func(label string) progress { return startProgress(label) }, label)
+}
+
+func (s *stages) End() {
+	s.stop()
+	s.progress = progress{}
 }

@@ -39,7 +39,7 @@ func (c *testCommand) Run(ctx context.Context) error {
 		if suite.Caveat != "" {
 			notef("%s", suite.Caveat)
 		}
-		unmatched, err := suite.Run(ctx, c.Update, report.addResult)
+		unmatched, err := suite.Run(ctx, c.Update, &stages{}, report.addResult)
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
@@ -67,10 +67,15 @@ func (t *testReport) addResult(r cases.Result) {
 		t.passed++
 		fmt.Printf("ok       %s: %s\n", r.Dir, counts)
 	}
-	printSome(r.Differences, "  ", func(d cases.Difference) {
+	for _, d := range r.Differences.First {
+		const mostDetails = 10
 		fmt.Printf("  %s:\n", human.OneLine(d.Summary))
-		printSome(d.Details, "    ", func(detail string) { fmt.Printf("    %s\n", human.OneLine(detail)) })
-	})
+		for _, detail := range d.Details[:min(len(d.Details), mostDetails)] {
+			fmt.Printf("    %s\n", human.OneLine(detail))
+		}
+		printMore("    ", len(d.Details)-mostDetails)
+	}
+	printMore("  ", r.Differences.Count-len(r.Differences.First))
 	if r.Err != nil {
 		fmt.Printf("  %s\n", human.OneLine(r.Err.Error()))
 	}
@@ -81,14 +86,9 @@ func (t *testReport) addResult(r cases.Result) {
 
 var uncheckedParts = map[string]string{cases.EventsFile: "Splunk's events", cases.TablesFile: "The tables' columns"}
 
-// printSome keeps a change to every line of a large case from filling the screen.
-func printSome[T any](all []T, indent string, show func(T)) {
-	const most = 10
-	for _, one := range all[:min(len(all), most)] {
-		show(one)
-	}
-	if len(all) > most {
-		fmt.Printf("%sand %s more\n", indent, human.Number(len(all)-most))
+func printMore(indent string, count int) {
+	if count > 0 {
+		fmt.Printf("%sand %s more\n", indent, human.Number(count))
 	}
 }
 

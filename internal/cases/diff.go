@@ -10,8 +10,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/aymanbagabas/go-udiff/lcs"
-
 	"github.com/tailrace-dev/tailrace/internal/rawjson"
 )
 
@@ -22,38 +20,53 @@ type Difference struct {
 	Details []string
 }
 
-// diff ignores spacing, escapes and the order of members. Numbers are compared by their digits.
-func diff(expected, got []line) (differences []Difference) {
-	if slices.EqualFunc(expected, got, func(a, b line) bool { return bytes.Equal(a.text, b.text) }) {
-		return nil // as for nearly every case, and without taking a line apart
-	}
-	for _, hunk := range lcs.DiffLines(canonical(expected), canonical(got)) {
-		differences = append(differences, pair(expected[hunk.Start:hunk.End], got[hunk.ReplStart:hunk.ReplEnd])...)
-	}
-	return differences
+// Differences has the first few, so that a change to every line of a large case fills neither memory nor the screen.
+type Differences struct {
+	First []Difference
+	Count int
 }
 
-// pair separates the changed lines from those that were added or removed.
-func pair(expected, got []line) (differences []Difference) {
+const mostDifferences = 10
+
+// add calls describe only for a difference that is kept.
+func (d *Differences) add(describe func() Difference) {
+	d.Count++
+	if len(d.First) < mostDifferences {
+		d.First = append(d.First, describe())
+	}
+}
+
+func (d *Differences) join(other Differences) {
+	d.Count += other.Count
+	d.First = append(d.First, other.First...)
+	d.First = d.First[:min(len(d.First), mostDifferences)]
+}
+
+// addPaired separates the changed lines from those that were added or removed.
+func (d *Differences) addPaired(expected, got []line) {
 	for len(expected) > 0 || len(got) > 0 {
 		switch {
 		case len(got) == 0, len(expected) > len(got) && shared(expected[1], got[0]) > shared(expected[0], got[0]):
-			differences = append(differences, Difference{
-				expected[0].place + " is expected, and nothing gave it", []string{truncate(string(expected[0].text))},
-			})
+			d.add(func() Difference { return alone(expected[0], "is expected, and nothing gave it") })
 			expected = expected[1:]
 		case len(expected) == 0, len(got) > len(expected) && shared(expected[0], got[1]) > shared(expected[0], got[0]):
-			differences = append(differences, Difference{
-				got[0].place + " gave a line that is not expected", []string{truncate(string(got[0].text))},
-			})
+			d.add(func() Difference { return alone(got[0], "gave a line that is not expected") })
 			got = got[1:]
 		default:
-			differences = append(differences, changed(expected[0], got[0]))
+			d.add(func() Difference { return changed(expected[0], got[0]) })
 			expected = expected[1:]
 			got = got[1:]
 		}
 	}
-	return differences
+}
+
+func alone(l line, what string) Difference {
+	return Difference{l.place + " " + what, []string{l.shown()}}
+}
+
+// isSame takes the lines apart only if their bytes differ, which they seldom do.
+func isSame(a, b line) bool {
+	return bytes.Equal(a.text, b.text) || maps.Equal(fieldsOf(a), fieldsOf(b))
 }
 
 func changed(expected, got line) Difference {
@@ -62,7 +75,7 @@ func changed(expected, got line) Difference {
 	all := maps.Clone(before)
 	maps.Copy(all, after)
 	if len(all) == len(before)+len(after) { // no field in common, as when a line is now quarantined
-		d.Details = []string{"expected " + truncate(string(expected.text)), "got      " + truncate(string(got.text))}
+		d.Details = []string{"expected " + expected.shown(), "got      " + got.shown()}
 		return d
 	}
 	for _, path := range slices.Sorted(maps.Keys(all)) {
@@ -86,11 +99,34 @@ func shared(a, b line) (count int) {
 	return count
 }
 
-func canonical(lines []line) (texts []string) {
-	for _, l := range lines {
-		texts = append(texts, fmt.Sprintf("%q", fieldsOf(l))) // fmt sorts a map
+// nextAgreement returns the places of the nearest two lines that are the same, or else the lengths.
+func nextAgreement(expected, got []line) (int, int) {
+	inExpected, inGot := map[string]int{}, map[string]int{}
+	for depth := range max(len(expected), len(got)) {
+		a, b := noteAt(inExpected, expected, depth), noteAt(inGot, got, depth)
+		if a == b {
+			return depth, depth
+		}
+		if j, ok := inGot[a]; ok {
+			return depth, j
+		}
+		if i, ok := inExpected[b]; ok {
+			return i, depth
+		}
 	}
-	return texts
+	return len(expected), len(got)
+}
+
+// noteAt returns the canonical form of a line, or "" past the last, and notes where that form is first seen.
+func noteAt(first map[string]int, lines []line, i int) string {
+	if i >= len(lines) {
+		return ""
+	}
+	form := fmt.Sprintf("%q", fieldsOf(lines[i])) // fmt sorts a map
+	if _, seen := first[form]; !seen {
+		first[form] = i
+	}
+	return form
 }
 
 // fields has the JSON of each leaf value, by its path.
@@ -147,6 +183,8 @@ func withoutEscapes(value []byte) string {
 
 // longest is the most characters of a line or a value that are shown.
 const longest = 300
+
+func (l line) shown() string { return truncate(string(rawjson.AppendCompact(nil, l.text))) }
 
 func truncate(text string) string {
 	if runes := []rune(text); len(runes) > longest {

@@ -12,6 +12,7 @@ import (
 	"github.com/tailrace-dev/tailrace/internal/chain"
 	"github.com/tailrace-dev/tailrace/internal/chain/redact"
 	"github.com/tailrace-dev/tailrace/internal/chain/steps"
+	"github.com/tailrace-dev/tailrace/internal/human"
 	"github.com/tailrace-dev/tailrace/internal/input"
 	"github.com/tailrace-dev/tailrace/internal/project"
 	"github.com/tailrace-dev/tailrace/internal/record"
@@ -24,21 +25,24 @@ type pipeline struct {
 	chain    *chain.Chain
 	program  *gotransform.Program
 	// sql is nil if the config has no tables.
-	sql *sqlContract
+	sql    *sqlContract
+	stages human.Stages
 }
 
 // compile takes a config file, or "" for every default.
-func compile(ctx context.Context, file string) (_ *pipeline, err error) {
+func compile(ctx context.Context, file string, stages human.Stages) (_ *pipeline, err error) {
 	settings := &config.Config{}
 	if file != "" {
 		if settings, err = config.Load(file); err != nil {
 			return nil, err
 		}
 	}
-	p := &pipeline{settings: settings.Chain(), sql: newSQLContract(settings)}
+	p := &pipeline{settings: settings.Chain(), sql: newSQLContract(settings), stages: stages}
 	var transform steps.Transform
 	if settings.GoTransform != "" {
+		stages.Wait("Building " + settings.GoTransform)
 		p.program, err = gotransform.Start(ctx, project.Root(filepath.Dir(file)), settings.GoTransform)
+		stages.End()
 		if err != nil {
 			return nil, err
 		}
@@ -57,16 +61,34 @@ func (p *pipeline) close() {
 	}
 }
 
-// run returns what a case's input gives. Input that is not a record is an error, since no pipeline would get it.
-func (p *pipeline) run(ctx context.Context, c Case) (*output, error) {
-	if c.inputs == nil {
-		return nil, errors.New("there is no input; add a file such as input.json")
+// run gives out what a case's input gives, and what that makes of the tables.
+func (p *pipeline) run(ctx context.Context, c Case, out *output) error {
+	defer p.stages.End()
+	out.hasLake = p.settings.ToLake()
+	if p.sql == nil {
+		return p.feed(ctx, c, out)
 	}
-	out := &output{hasLake: p.settings.ToLake()}
+	out.forTables = newSpool()
+	defer out.forTables.remove()
+	if err := p.feed(ctx, c, out); err != nil {
+		return err
+	}
+	p.stages.Wait("Finding the columns of " + c.Dir)
+	out.tables.add(p.sql.add(out.forTables.lines))
+	return out.forTables.err
+}
+
+// feed runs the chain. Input that is not a record is an error, since no pipeline would get it.
+func (p *pipeline) feed(ctx context.Context, c Case, out *output) error {
+	if c.inputs == nil {
+		return errors.New("there is no input; add a file such as input.json")
+	}
+	progress := p.stages.Count("Records of " + c.Dir)
+	records := 0
 	reader := input.NewReader(p.settings)
 	for _, name := range c.inputs {
 		if err := reader.ForTable(p.tableOf(name)); err != nil {
-			return nil, err
+			return err
 		}
 		out.place = ""
 		for item := range reader.Files(filepath.Join(c.Dir, name)) {
@@ -75,21 +97,22 @@ func (p *pipeline) run(ctx context.Context, c Case) (*output, error) {
 			}
 			out.place = item.Place()
 			if err := errors.Join(ctx.Err(), item.Err); err != nil {
-				return nil, fmt.Errorf("%s: %s", out.place, inCaseTerms.Replace(err.Error()))
+				return fmt.Errorf("%s: %s", out.place, inCaseTerms.Replace(err.Error()))
 			}
 			p.chain.Run(item.Record, record.Finished, out)
+			records++
+			if records%human.CountEvery == 0 {
+				progress(records, 0)
+			}
 		}
 		if out.place == "" {
-			return nil, fmt.Errorf("%s holds no record, so it tests nothing", name)
+			return fmt.Errorf("%s holds no record, so it tests nothing", name)
 		}
 	}
-	if p.sql != nil {
-		out.tables = []line{p.sql.add(out.delivered)}
-	}
 	if p.program != nil {
-		return out, p.program.Err()
+		return p.program.Err()
 	}
-	return out, nil
+	return nil
 }
 
 // inCaseTerms rewords the reader's advice, which is for the commands that take files as arguments.

@@ -3,14 +3,12 @@ package cases
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
-	"io/fs"
 	"path/filepath"
 	"slices"
 	"time"
 
 	"github.com/tailrace-dev/tailrace/internal/clock"
+	"github.com/tailrace-dev/tailrace/internal/human"
 	"github.com/tailrace-dev/tailrace/internal/project"
 )
 
@@ -58,7 +56,7 @@ type Result struct {
 	Case
 	// Lines counts what was delivered, and Quarantined what was refused.
 	Lines, Quarantined int
-	Differences        []Difference
+	Differences        Differences
 	// Written names the files that an update has made or changed.
 	Written []string
 	// Unchecked names the files that the config calls for, and that the case lacks.
@@ -68,7 +66,7 @@ type Result struct {
 }
 
 // Failed reports whether the case's files, as they now are, do not agree.
-func (r Result) Failed() bool { return r.Err != nil || r.Differences != nil && r.Written == nil }
+func (r Result) Failed() bool { return r.Err != nil || r.Differences.Count > 0 && r.Written == nil }
 
 // Unmatched is what a config names and its cases do not have.
 type Unmatched struct {
@@ -80,9 +78,11 @@ type Unmatched struct {
 
 // Run reports each case, and returns what in the config matches nothing in any. With update it rewrites the expected
 // files that differ. It fixes the process's clock at [now].
-func (s Suite) Run(ctx context.Context, update bool, report func(Result)) (unmatched Unmatched, err error) {
+func (s Suite) Run(
+	ctx context.Context, update bool, stages human.Stages, report func(Result),
+) (unmatched Unmatched, err error) {
 	clock.Stop(now)
-	p, err := compile(ctx, s.Config)
+	p, err := compile(ctx, s.Config, stages)
 	if err != nil {
 		return unmatched, err
 	}
@@ -97,7 +97,7 @@ func (s Suite) Run(ctx context.Context, update bool, report func(Result)) (unmat
 	}
 	if len(p.chain.NotYetMatched())+len(p.sql.unmatched()) > 0 {
 		for _, c := range s.others() {
-			_, _ = p.run(ctx, c) // only its matches count here
+			_ = p.run(ctx, c, &output{}) // only its matches count here
 		}
 	}
 	for _, path := range p.chain.NotYetMatched() {
@@ -117,51 +117,37 @@ func (s Suite) others() []Case {
 }
 
 func (r *Result) fill(ctx context.Context, p *pipeline, update bool) error {
-	out, err := p.run(ctx, r.Case)
+	out := &output{lines: r.compare(ExpectedFile, update)}
+	out.events = r.compareIfThere(EventsFile, p.settings.Archive, update)
+	if p.sql != nil {
+		out.tables = r.compareIfThere(TablesFile, true, update)
+	}
+	comparisons := []*comparison{out.lines, out.events, out.tables}
+	comparisons = slices.DeleteFunc(comparisons, func(c *comparison) bool { return c == nil })
+	for _, c := range comparisons {
+		defer c.close()
+	}
+	err := p.run(ctx, r.Case, out)
 	if err = cmp.Or(ctx.Err(), err); err != nil {
 		return err
 	}
-	r.Lines = len(out.lines) - out.quarantined
+	r.Lines = out.delivered
 	r.Quarantined = out.quarantined
-	if err := r.compare(ExpectedFile, out.lines, update); err != nil {
-		return err
+	for _, c := range comparisons {
+		if err := c.finish(r); err != nil {
+			return err
+		}
 	}
-	if err := r.compareIfThere(EventsFile, out.events, p.settings.Archive, update); err != nil || p.sql == nil {
-		return err
-	}
-	return r.compareIfThere(TablesFile, out.tables, true, update)
+	return nil
 }
 
-// compareIfThere compares a file that a case need not have. An update writes it if it is wanted.
-func (r *Result) compareIfThere(name string, got []line, wanted, update bool) error {
+// compareIfThere returns nil if the case lacks a file that it need not have. An update writes one that is wanted.
+func (r *Result) compareIfThere(name string, wanted, update bool) *comparison {
 	if exists(r.Dir, name) || wanted && update {
-		return r.compare(name, got, update)
+		return r.compare(name, update)
 	}
 	if wanted {
 		r.Unchecked = append(r.Unchecked, name)
 	}
 	return nil
-}
-
-func (r *Result) compare(name string, got []line, update bool) error {
-	path := filepath.Join(r.Dir, name)
-	expected, err := readLines(path)
-	switch {
-	case err == nil:
-		differences := diff(expected, got)
-		r.Differences = append(r.Differences, differences...)
-		if differences == nil || !update {
-			return nil
-		}
-	case update:
-	case errors.Is(err, fs.ErrNotExist):
-		return fmt.Errorf("there is no %s; write it with tailrace test --update, and read it", name)
-	default:
-		return err
-	}
-	r.Written = append(r.Written, name)
-	if name == TablesFile {
-		got = indented(got)
-	}
-	return writeLines(path, got)
 }

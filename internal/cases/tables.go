@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"iter"
 	"slices"
 
 	"github.com/tailrace-dev/tailrace/constructs/config"
@@ -30,7 +31,7 @@ func newSQLContract(c *config.Config) *sqlContract {
 }
 
 // add takes a case's lines. It returns a JSON object with the typed columns of each table that they give a row.
-func (s *sqlContract) add(lines [][]byte) line {
+func (s *sqlContract) add(lines iter.Seq[[]byte]) line {
 	text := []byte{'{'}
 	for _, d := range s.layout.Drafts(lines) {
 		if d.Rows == 0 {
@@ -44,14 +45,9 @@ func (s *sqlContract) add(lines [][]byte) line {
 		}
 		text = append(text, '}')
 	}
-	return line{append(text, '}'), "the input"}
-}
-
-// indented puts each column on a line of its own, for a reviewer.
-func indented(lines []line) []line {
-	var text bytes.Buffer
-	_ = json.Indent(&text, lines[0].text, "", "  ")
-	return []line{{text: text.Bytes()}}
+	var indented bytes.Buffer // with each column on a line of its own, for a reviewer
+	_ = json.Indent(&indented, append(text, '}'), "", "  ")
+	return line{indented.Bytes(), "the input"}
 }
 
 // unmatched says which entities, columns and tables from unnest have nothing in any case so far.

@@ -61,7 +61,7 @@ func (r *Rehearsal) runJobs(jobs []*backfill.Job) error {
 	for _, job := range jobs {
 		job.NotDeleted = r.whyNotDelete(job.Export.Origin)
 	}
-	options := backfill.Options{AllowEmpty: r.allowEmpty, Options: verifyOptions(nil)}
+	options := backfill.Options{AllowEmpty: r.allowEmpty, Options: verifyOptions(r.count)}
 	err := backfill.RunJobs(r.ctx, r.Pipeline, jobs, r.Pipeline.Readers(r.HasDatabase()), options)
 	for _, job := range jobs {
 		err = cmp.Or(job.Err, err)
@@ -95,9 +95,6 @@ func (r *Rehearsal) inputOf(table string) wiring.Input {
 }
 
 func verifyOptions(stage func(label string) deployed.Progress) verify.Options {
-	if stage == nil {
-		stage = func(string) deployed.Progress { return func(int, int) {} }
-	}
 	return verify.Options{Parallel: runtime.NumCPU(), Stage: stage}
 }
 
@@ -119,7 +116,9 @@ func (r *Rehearsal) Verify(
 	}
 	defer r.exports.remove()
 	defer r.removeWorkFolders()
+	end := r.wait("Reading the exports")
 	exports, err := r.exports.addWhole(files, names)
+	end()
 	if err != nil {
 		return v, err
 	}

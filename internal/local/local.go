@@ -20,6 +20,7 @@ import (
 
 	"github.com/tailrace-dev/tailrace/internal/backfill"
 	"github.com/tailrace-dev/tailrace/internal/deployed"
+	"github.com/tailrace-dev/tailrace/internal/human"
 	"github.com/tailrace-dev/tailrace/internal/input"
 	"github.com/tailrace-dev/tailrace/internal/local/assembly"
 	"github.com/tailrace-dev/tailrace/internal/local/faults"
@@ -52,6 +53,8 @@ type Options struct {
 	Faults   *faults.Injector
 	// Postgres is the URL of the database for the load function. Without it, nothing is loaded.
 	Postgres string
+	// Stages, if it is set, is told of each wait.
+	Stages human.Stages
 }
 
 // Rehearsal is one running pipeline.
@@ -117,6 +120,9 @@ func Start(ctx context.Context, app *assembly.Assembly, options Options) (*Rehea
 
 // New returns a rehearsal with no resources and no server, for a caller that wires it up itself.
 func New(ctx context.Context, options Options) *Rehearsal {
+	if options.Stages == nil {
+		options.Stages = human.Quiet{}
+	}
 	r := &Rehearsal{
 		options: options, mappings: map[string]*mapping.Mapping{},
 		functions: map[string]*lambda.Function{}, created: map[deployed.Object]bool{},
@@ -151,6 +157,7 @@ func (r *Rehearsal) Connect(manifest wiring.Manifest) error {
 }
 
 func (r *Rehearsal) wire(manifest wiring.Manifest) (err error) {
+	defer r.wait("Starting the pipeline")()
 	if err := r.Connect(manifest); err != nil {
 		return err
 	}
@@ -249,12 +256,22 @@ func (r *Rehearsal) noteCreated(bucket, key string) {
 	r.noteWritten(filepath.Join(r.Store.Folders[bucket], key))
 }
 
+// wait shows a stage that has nothing to count, and returns what ends it or any that has followed it.
+func (r *Rehearsal) wait(label string) (end func()) {
+	r.options.Stages.Wait(label)
+	return r.options.Stages.End
+}
+
+// count shows a stage that has something to count.
+func (r *Rehearsal) count(label string) deployed.Progress { return r.options.Stages.Count(label) }
+
 // Context ends when the rehearsal is aborted, with the reason as its cause.
 func (r *Rehearsal) Context() context.Context { return r.ctx }
 
 // Finish delivers all that is buffered, backfills from the exports, and gives the new objects to the database and
 // the tables.
 func (r *Rehearsal) Finish() error {
+	defer r.wait("Delivering what is buffered")()
 	for _, table := range slices.Sorted(maps.Keys(r.mappings)) {
 		if err := r.mappings[table].Flush(r.ctx); err != nil {
 			return cmp.Or(context.Cause(r.ctx), err)

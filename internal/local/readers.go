@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
@@ -90,26 +91,34 @@ func (r *Rehearsal) followRules(reader *lakeReader, queue string) {
 
 func (r *Rehearsal) feedReaders() error {
 	if r.database != nil {
-		if err := r.feedReader(r.database.lakeReader); err != nil {
+		if err := r.feedReader(r.database.lakeReader, "PostgreSQL"); err != nil {
 			return err
 		}
 	}
 	if r.tables == nil {
 		return nil
 	}
-	return r.feedReader(r.tables.lakeReader)
+	return r.feedReader(r.tables.lakeReader, "the tables")
 }
 
 // feedReader announces the objects of this run in no particular order, as a queue would, and then sweeps.
-func (r *Rehearsal) feedReader(reader *lakeReader) error {
+func (r *Rehearsal) feedReader(reader *lakeReader, name string) error {
+	announced := r.announced(reader)
+	progress := r.count("Loading objects into " + name)
+	var done atomic.Int64
 	var group errgroup.Group
 	group.SetLimit(2)
-	for keys := range slices.Chunk(r.announced(reader), reader.batchSize) {
-		group.Go(func() error { return r.deliver(reader, copies.NewQueueEvent(keys...)) })
+	for keys := range slices.Chunk(announced, reader.batchSize) {
+		group.Go(func() error {
+			err := r.deliver(reader, copies.NewQueueEvent(keys...))
+			progress(int(done.Add(int64(len(keys)))), len(announced))
+			return err
+		})
 	}
 	if err := group.Wait(); err != nil {
 		return err
 	}
+	defer r.wait("Bringing " + name + " up to date")()
 	return r.deliver(reader, reader.sweep)
 }
 

@@ -12,12 +12,13 @@ import (
 
 // Replay redelivers what the folder holds, and finishes the rehearsal. Unlike AWS's, this Firehose
 // buffers in memory, so nothing is deleted until it has drained.
-func (r *Rehearsal) Replay(dryRun bool, progress deployed.Progress) (*replay.Report, error) {
+func (r *Rehearsal) Replay(dryRun bool) (*replay.Report, error) {
+	defer r.options.Stages.End()
 	if dryRun {
 		r.tables = nil
 	}
 	var settled []deployed.Object
-	report, err := replay.Run(r.ctx, r.Pipeline, dryRun, progress, func(o deployed.Object) error {
+	report, err := replay.Run(r.ctx, r.Pipeline, dryRun, r.count("Objects"), func(o deployed.Object) error {
 		settled = append(settled, o)
 		return nil
 	})

@@ -77,6 +77,7 @@ func logFile(role wiring.Role) string { return filepath.Join(LogsFolder, string(
 
 // Summary may be called once, after Finish.
 func (r *Rehearsal) Summary() (s Summary, err error) {
+	defer r.wait("Counting what was written")()
 	p := r.Pipeline
 	objects := slices.SortedFunc(maps.Keys(r.created), func(a, b deployed.Object) int {
 		return strings.Compare(a.Key, b.Key)

@@ -141,6 +141,7 @@ type Tables struct {
 
 // Tables describes the tables after Finish. There are none without Athena or a database, or in a dry run.
 func (r *Rehearsal) Tables() (report Tables, err error) {
+	defer r.wait("Describing the tables")()
 	if r.tables != nil {
 		report.TablesReport, err = deployed.CallWithRetry[copies.TablesReport](r.ctx, r.Pipeline,
 			r.Pipeline.TableWriter, copies.DescribeEvent)

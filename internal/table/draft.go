@@ -2,6 +2,7 @@ package table
 
 import (
 	"bytes"
+	"iter"
 	"slices"
 
 	"github.com/tailrace-dev/tailrace/internal/line"
@@ -20,43 +21,62 @@ type Draft struct {
 	Lists map[string]bool
 }
 
-// Drafts returns one for each group, and one for each table from unnest. It stores nothing.
-func (l Layout) Drafts(lines [][]byte) (drafts []Draft) {
-	byGroup := make([][][]byte, len(l.Groups))
-	for _, text := range lines {
-		header, err := l.Shape.Admit(text)
-		if i := l.GroupOf(header.Table(), header.Key()); err == nil && i >= 0 {
-			byGroup[i] = append(byGroup[i], text)
-		}
-	}
+// Drafts returns one for each group, and one for each table from unnest. It stores nothing, and holds no line: it
+// goes through them once for the columns, and again for the rows.
+func (l Layout) Drafts(lines iter.Seq[[]byte]) (drafts []Draft) {
+	byGroup := make([][]*drafter, len(l.Groups))
 	for i, group := range l.Groups {
 		for _, t := range slices.Concat(l.TablesOf(group)[:1], l.ChildrenOf(group)) {
-			drafts = append(drafts, draft(t, byGroup[i]))
+			byGroup[i] = append(byGroup[i], &drafter{survey: NewSurvey(t, t.Pinned)})
 		}
+	}
+	eachLine := func(visit func(*drafter, []byte)) {
+		for text := range lines {
+			header, err := l.Shape.Admit(text)
+			if i := l.GroupOf(header.Table(), header.Key()); err == nil && i >= 0 {
+				for _, d := range byGroup[i] {
+					visit(d, text)
+				}
+			}
+		}
+	}
+	all := slices.Concat(byGroup...)
+	eachLine(func(d *drafter, text []byte) { d.survey.Add(text) })
+	for _, d := range all {
+		d.chooseColumns()
+	}
+	eachLine((*drafter).addRows)
+	for _, d := range all {
+		d.Omissions = d.rows.Omissions
+		drafts = append(drafts, d.Draft)
 	}
 	return drafts
 }
 
-func draft(t Table, lines [][]byte) Draft {
-	survey := NewSurvey(t, t.Pinned)
-	for _, text := range lines {
-		survey.Add(text)
-	}
-	d := Draft{
-		Table: t, Typed: slices.Concat(t.Pinned, survey.Columns(nil)),
+// drafter makes one table's draft.
+type drafter struct {
+	Draft
+	survey *Survey
+	rows   *Rows
+}
+
+func (d *drafter) chooseColumns() {
+	t := d.survey.Table()
+	d.Draft = Draft{
+		Table: t, Typed: slices.Concat(t.Pinned, d.survey.Columns(nil)),
 		Filled: map[string]bool{}, Lists: map[string]bool{},
 	}
-	rows := NewRows(t, d.Typed)
-	rows.Final = true
-	identity := line.Identity{}.Set(0, nil, nil, nil)
-	for _, text := range lines {
-		_ = rows.Each(identity, text, func(row []Cell) error {
-			d.add(row[len(row)-len(d.Typed):])
-			return nil
-		})
-	}
-	d.Omissions = rows.Omissions
-	return d
+	d.rows = NewRows(t, d.Typed)
+	d.rows.Final = true
+}
+
+var anyIdentity = line.Identity{}.Set(0, nil, nil, nil)
+
+func (d *drafter) addRows(text []byte) {
+	_ = d.rows.Each(anyIdentity, text, func(row []Cell) error {
+		d.add(row[len(row)-len(d.Typed):])
+		return nil
+	})
 }
 
 func (d *Draft) add(typed []Cell) {

@@ -37,12 +37,12 @@ func TestEventsRefusedForTheirIndexAreReplayedUnderTodaysConfig(t *testing.T) {
 	require.NoError(t, r.Finish())
 	assert.Equal(t, []string{`{"n":1}`}, Delivered(t, out))
 
-	report, err := start("mian").Replay(false, func(int, int) {})
+	report, err := start("mian").Replay(false)
 	require.NoError(t, err)
 	assert.Equal(t, record.Counts{Events: 1}, report.Counts)
 	assert.Equal(t, 1, report.Returned)
 
-	report, err = start("main").Replay(false, func(int, int) {})
+	report, err = start("main").Replay(false)
 	require.NoError(t, err)
 	assert.Zero(t, report.Returned)
 	assert.Equal(t, []string{`{"n":1}`}, eventsIn(t, out))

@@ -3,6 +3,7 @@ package harness
 import (
 	"bytes"
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -23,6 +24,9 @@ import (
 // Every local run starts with "go run ./stack", which costs more than most tests do. So [Main] puts a script
 // named go on the PATH, which hands that one command to a single long-lived CDK process, ./warmapp. Any other
 // command, and any synth that fails there, goes to the real go.
+//
+// That process is about as quick as the command's search for a synth to reuse, and most tests have a config of their
+// own. So in the repository the script fails "go env -json", with which that search begins.
 
 // envSynthServer makes the test binary the script's client of the server at this URL.
 const envSynthServer = "TAILRACE_TEST_SYNTH_SERVER"
@@ -30,8 +34,16 @@ const envSynthServer = "TAILRACE_TEST_SYNTH_SERVER"
 // originalPath is the PATH without the script.
 var originalPath = os.Getenv("PATH")
 
-// WithColdSynth makes the command start the real app.
-func (c Command) WithColdSynth() Command { return c.With("PATH=" + originalPath) }
+// WithColdSynth makes the command start the real app. A new variable keeps it from reusing an earlier synth.
+func (c Command) WithColdSynth() Command {
+	return c.With("PATH="+originalPath, "TAILRACE_TEST_COLD="+rand.Text())
+}
+
+// envReuse has the script let the command reuse a synth.
+const envReuse = "TAILRACE_TEST_REUSE"
+
+// WithReuse lets the command store and reuse the warm app's synths.
+func (c Command) WithReuse() Command { return c.With(envReuse + "=yes") }
 
 // synthRequest is the part of the app's environment that differs from one run to the next.
 type synthRequest struct {
@@ -66,8 +78,11 @@ func serveSynths(dir string) (stop func(), err error) {
 	server := httptest.NewServer(s)
 	toolchain, toolchainErr := exec.LookPath("go")
 	client, clientErr := os.Executable()
-	script := fmt.Sprintf("#!/bin/sh\n[ \"$*\" = 'run ./stack' ] && %s=%s %s && exit\nexec %s \"$@\"\n",
-		envSynthServer, server.URL, shell.Command(client), shell.Command(toolchain))
+	script := fmt.Sprintf(`#!/bin/sh
+[ "$*" = 'run ./stack' ] && %s=%s %s && exit
+[ "$*" = 'env -json' ] && [ . -ef %s ] && [ -z "$%s" ] && exit 1
+exec %s "$@"
+`, envSynthServer, server.URL, shell.Command(client), shell.Command(Root), envReuse, shell.Command(toolchain))
 	stop = func() {
 		server.Close()
 		s.stop()

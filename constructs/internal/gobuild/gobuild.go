@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -48,6 +49,9 @@ func (t Target) build() ([]byte, error) {
 	build := exec.Command("go", slices.Concat([]string{"build", "-o", output}, flags, []string{t.Package})...)
 	// Linking beside the output makes its arrival a rename, which a second synth cannot see half of.
 	build.Env = slices.Concat(os.Environ(), variables, []string{"GOTMPDIR=" + dir})
+	if t.Arch != "" { // the tailrace command shows the progress of a build for this machine
+		defer showProgress(os.Stderr, "the function "+path.Base(t.Package))()
+	}
 	if said, err := build.CombinedOutput(); err != nil {
 		return nil, fmt.Errorf("go build %s: %w\n%s", t.Package, err, bytes.TrimSpace(said))
 	}

@@ -110,7 +110,7 @@ func (g *suggester) addEntities() {
 // addUnnests gives each list of maps a table.
 func (g *suggester) addUnnests() {
 	layout := g.layout()
-	for _, d := range layout.Drafts(g.lines) {
+	for _, d := range layout.Drafts(slices.Values(g.lines)) {
 		for _, column := range d.Typed {
 			path, isInside := insideContent(layout.Shape, column.Path)
 			hasTable := slices.ContainsFunc(layout.ChildrenOf(d.Group), func(child table.Table) bool {
@@ -136,7 +136,7 @@ func insideContent(shape line.Shape, path []string) (inside []string, ok bool) {
 
 // addColumns names a column for each inferred one that would lack values, in the chosen tables.
 func (g *suggester) addColumns(chosen func(table.Table) bool) {
-	for _, d := range g.layout().Drafts(g.lines) {
+	for _, d := range g.layout().Drafts(slices.Values(g.lines)) {
 		for _, lossy := range d.Omissions.Columns {
 			if lossy.Inferred && chosen(d.Table) {
 				g.addColumn(d.Table, lossy.Widened())

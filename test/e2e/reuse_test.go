@@ -1,0 +1,36 @@
+package e2e
+
+import (
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	. "github.com/tailrace-dev/tailrace/test/harness"
+)
+
+func TestASynthIsReusedOnlyWhileItsFilesAreTheSame(t *testing.T) {
+	t.Parallel()
+	const config = direct + "steps: [lookup: {file: teams.csv, key: .id, into: team}]\n"
+	dir := files{
+		"pipeline.yaml": config, "teams.csv": "id,name\n1,red\n", "input.json": `{"id":"1","email":"ann@example.com"}`,
+	}.write(t)
+	run := func(synthesizes bool, line string) {
+		t.Helper()
+		result := CLI(t, "run", "input.json").WithReuse().In(dir).Try()
+		assert.Equal(t, synthesizes, strings.Contains(result.Stderr, "Synthesizing"), result.Stderr)
+		assert.Equal(t, []string{line}, Delivered(t, filepath.Join(dir, "tailrace.out")))
+	}
+	const red = `{"id":"1","email":"ann@example.com","team":{"name":"red"}}`
+	run(true, red)
+	run(false, red)
+	replay := CLI(t, "replay", "--local", "tailrace.out").WithReuse().In(dir)
+	assert.Equal(t, Result{Stdout: "Nothing is waiting.\n"}, replay.Try())
+
+	Write(t, filepath.Join(dir, "teams.csv"), "id,name\n1,tan\n")
+	run(true, `{"id":"1","email":"ann@example.com","team":{"name":"tan"}}`)
+
+	Write(t, filepath.Join(dir, "pipeline.yaml"), config+"redact: {drop: [email]}\n")
+	run(true, `{"id":"1","team":{"name":"tan"}}`)
+}
