@@ -19,6 +19,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/tailrace-dev/tailrace/internal/copies/iceberg/format"
 	"github.com/tailrace-dev/tailrace/internal/wiring"
 	"github.com/tailrace-dev/tailrace/test/generate"
 	"github.com/tailrace-dev/tailrace/test/harness"
@@ -206,7 +207,7 @@ func (u writerUse) month(l load, size sizeUse) work {
 	mergeEvery := max(min(time.Duration(l.items)*u.waitForRow, longestWait), u.commitEvery)
 	merges := float64(month / mergeEvery)
 	total = total.plus(max(merges-periods, 0), work{writes: u.merge.writes, reads: u.merge.reads, glue: u.merge.glue})
-	return total.plus(merges*l.items, size.merge)
+	return total.plus(merges*l.items, size.inTableOf(l.items, size.merge))
 }
 
 // sizeUse is what each item of the source table takes.
@@ -217,11 +218,18 @@ type sizeUse struct {
 	merge, rewrite work
 }
 
+// inTableOf returns work that was measured in a small table as it is in any. A read gets one row group, and a large
+// table has larger ones.
+func (u sizeUse) inTableOf(items float64, w work) work {
+	w.reads *= float64(format.RowGroupBytes(0)) / float64(format.RowGroupBytes(int64(items*u.live)))
+	return w
+}
+
 // rewrites returns the most that a month's rewrites take. A sweep rewrites a file once an eighth of it is deleted, so
 // each update or delete moves seven other rows at most.
 func (u sizeUse) rewrites(l load) work {
 	const notInserts = 0.85
-	return work{}.plus(min(l.changes()*notInserts*7, float64(month/sweepEvery)*l.items), u.rewrite)
+	return work{}.plus(min(l.changes()*notInserts*7, float64(month/sweepEvery)*l.items), u.inTableOf(l.items, u.rewrite))
 }
 
 func measureSize(b *testing.B) (use sizeUse) {
@@ -265,9 +273,9 @@ func measureSize(b *testing.B) (use sizeUse) {
 
 func printWriters(writers map[int]writerUse, size sizeUse) {
 	printHeader("The work of `tables`", "CPU s", "S3 writes", "S3 reads", "Glue calls", "MB moved")
-	row := func(w work, format string, args ...any) {
+	row := func(w work, label string, args ...any) {
 		fmt.Printf("| %s | %.2f | %.0f | %.0f | %.0f | %.0f |\n",
-			fmt.Sprintf(format, args...), w.cpu, w.writes, w.reads, w.glue, (w.uploaded+w.downloaded)/1e6)
+			fmt.Sprintf(label, args...), w.cpu, w.writes, w.reads, w.glue, (w.uploaded+w.downloaded)/1e6)
 	}
 	for _, rate := range slices.Sorted(maps.Keys(writers)) {
 		use := writers[rate]

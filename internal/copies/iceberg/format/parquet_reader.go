@@ -107,7 +107,10 @@ func (g *rowGroup) rangeOf(field iceberg.NestedField) Range {
 	return anyRange
 }
 
-// hold downloads the columns in one request, unless that would bring much else.
+// requestBytes is about what can be downloaded for the price of one more request.
+const requestBytes = 1 << 20
+
+// hold downloads the columns in one request, unless what else that would bring costs more than a request for each.
 func (g *rowGroup) hold(fields []iceberg.NestedField) (download, error) {
 	start, end, needed := g.download.file.Size(), int64(0), int64(0)
 	for _, field := range fields {
@@ -123,7 +126,7 @@ func (g *rowGroup) hold(fields []iceberg.NestedField) (download, error) {
 		end = max(end, offset+chunk.TotalCompressedSize())
 		needed += chunk.TotalCompressedSize()
 	}
-	if needed == 0 || end-start > 2*needed {
+	if needed == 0 || end-start > 2*needed+int64(len(fields)-1)*requestBytes {
 		return g.download, nil
 	}
 	return g.holding(start, end)

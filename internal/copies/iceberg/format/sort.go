@@ -53,12 +53,14 @@ func (c *Change) sortOrderUpdates(metadata icetable.Metadata) ([]icetable.Update
 	return []icetable.Update{icetable.NewAddSortOrderUpdate(&order), icetable.NewSetDefaultSortOrderUpdate(-1)}, err
 }
 
-// rowGroupBytes returns the size to aim at in a sorted table. Each row group costs a scan a request, so those of a
-// large table are larger.
-func (t *Table) rowGroupBytes() int64 {
+// RowGroupBytes returns the size to aim at in a sorted table of some size. Each row group costs a scan a request, so
+// those of a large table are larger.
+func RowGroupBytes(tableBytes int64) int64 {
 	const least, most, inTable = 2 << 20, 16 << 20, 1500
-	return min(max(SizeOf(t.Files)/inTable, least), most)
+	return min(max(tableBytes/inTable, least), most)
 }
+
+func (t *Table) rowGroupBytes() int64 { return RowGroupBytes(SizeOf(t.Files)) }
 
 // keyRange is a file's bounds on the first sort column, as sort keys.
 type keyRange struct {
