@@ -180,7 +180,7 @@ func replayed(t *testing.T, a *account) []string {
 	texts := a.texts("quarantine/")
 	for _, name := range slices.Sorted(maps.Keys(texts)) {
 		kind := failure.KindOf(strings.TrimPrefix(name, "quarantine/"))
-		for entry, err := range failure.Read(kind, strings.NewReader(texts[name])) {
+		for entry, err := range failure.Read(kind, strings.NewReader(texts[name]), a.chain) {
 			require.NoError(t, err)
 			c.Replay(entry.Record, &out)
 		}

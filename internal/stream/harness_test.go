@@ -229,7 +229,7 @@ func (w *world) lake() (lines []string) {
 
 func (w *world) quarantined() (entries []failure.Entry) {
 	for _, key := range w.keys("quarantine/lines/") {
-		for entry, err := range failure.Read(failure.Quarantined, bytes.NewReader(w.objects[key])) {
+		for entry, err := range failure.Read(failure.Quarantined, bytes.NewReader(w.objects[key]), config.Chain{}) {
 			require.NoError(w.t, err)
 			entries = append(entries, entry)
 		}

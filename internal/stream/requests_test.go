@@ -106,3 +106,18 @@ func TestBackfillGoesOnFromWhereTimeRanOut(t *testing.T) {
 	assert.Greater(t, len(w.keys("lake/")), 1)
 	assert.Equal(t, items, len(w.lake())+len(w.quarantined()))
 }
+
+// A producer's record may still lie under errors/ after the source has changed.
+func TestReplayParsesAndRedactsWhatAProducerLeft(t *testing.T) {
+	w := newWorld(t, wiring.Forward, config.Chain{
+		Source: config.FromKinesis,
+		Parse:  []config.Parser{{Field: "message", Format: config.Formats{config.FormatLogfmt}}},
+		Redact: config.Redact{Drop: []config.Path{"message.card"}},
+	})
+	w.objects[errorObject] = errorLine(`{"message":"card=4111 user=ann"}`)
+	_, err := w.replay(errorObject, false)
+	require.NoError(t, err)
+	require.Len(t, w.lake(), 1)
+	assert.Contains(t, w.lake()[0], `"user":"ann"`)
+	assert.NotContains(t, w.lake()[0], "4111")
+}

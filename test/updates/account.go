@@ -143,7 +143,7 @@ func (r *Run) checkRedaction(d document, fields []byte, replayed bool, place str
 // Unexpanded counts the compressed records that a function has quarantined because it could not read them.
 func (r *Run) Unexpanded() (count int) {
 	for _, file := range harness.Files(r.dir, local.QuarantineFolder, wiring.QuarantineLines) {
-		for entry, err := range failure.Read(failure.Quarantined, strings.NewReader(harness.Read(r.t, file))) {
+		for entry, err := range failure.Read(failure.Quarantined, strings.NewReader(harness.Read(r.t, file)), config.Chain{}) {
 			require.NoError(r.t, err)
 			if entry.IsCompressed() {
 				count++

@@ -73,15 +73,12 @@ func (c *call) move(ctx context.Context, o *object, write writing) error {
 
 // each visits the entries that stay.
 func (f *failureFilter) each(o *object, keep func(failure.Entry) error) error {
-	for entry, err := range failure.Read(failure.KindOf(o.key), o.contents()) {
+	for entry, err := range failure.Read(failure.KindOf(o.key), o.contents(), f.chain) {
 		if errors.Is(err, failure.ErrNoRecords) {
 			return nil
 		}
 		if err != nil {
 			return errDamaged
-		}
-		if entry.State == "" {
-			entry.Record = record.FromFirehose(entry.Data, entry.Origin, f.chain.Source == spec.FromProducers)
 		}
 		entry.Version = cmp.Or(entry.Version, failure.Version)
 		entry.Time = cmp.Or(entry.Time, record.TimeOf(time.Now()))

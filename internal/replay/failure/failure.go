@@ -15,8 +15,10 @@ import (
 	"github.com/tailrace-dev/tailrace/internal/arns"
 	"github.com/tailrace-dev/tailrace/internal/chain/payload"
 	"github.com/tailrace-dev/tailrace/internal/chain/splunk"
+	"github.com/tailrace-dev/tailrace/internal/line"
 	"github.com/tailrace-dev/tailrace/internal/rawjson"
 	"github.com/tailrace-dev/tailrace/internal/record"
+	"github.com/tailrace-dev/tailrace/internal/spec"
 	"github.com/tailrace-dev/tailrace/internal/wiring"
 )
 
@@ -57,9 +59,8 @@ func KindOf(key string) Kind {
 	return Quarantined
 }
 
-// Read yields an object's entries, and ends after the first error. What Firehose could not
-// transform has an empty State: that depends on who put it there.
-func Read(kind Kind, object io.Reader) iter.Seq2[Entry, error] {
+// Read yields the entries of one of a chain's failure objects, and ends after the first error.
+func Read(kind Kind, object io.Reader, chain spec.Chain) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
 		object, err := payload.Unzipped(object) // Firehose compresses its errors as it does its data
 		if err != nil {
@@ -75,12 +76,29 @@ func Read(kind Kind, object io.Reader) iter.Seq2[Entry, error] {
 				return
 			}
 			for _, entry := range entries {
+				if entry.State == "" {
+					entry.Record = notTransformed(entry.Record, chain)
+				}
 				if !yield(entry, nil) {
 					return
 				}
 			}
 		}
 	}
+}
+
+// notTransformed gives its state to a record that Firehose could not transform, which depends on who put it there.
+func notTransformed(stored record.Record, chain spec.Chain) record.Record {
+	put := record.FromFirehose(stored.Data, stored.Origin, chain.Source == spec.FromProducers)
+	if put.State != record.Redacted || put.Hashed != nil || !chain.Redacts() {
+		return put
+	}
+	// It has no label, so it is from the first release's forward, or from a producer before a change of source.
+	if first, err := rawjson.First(put.Data); err == nil && (line.Changes.Fits(first) || line.Messages.Fits(first)) {
+		return put
+	}
+	put.State, put.Format = record.Raw, record.Payload
+	return put
 }
 
 func next(kind Kind, documents *json.Decoder) ([]Entry, error) {
@@ -145,19 +163,19 @@ func lambdaBatch(documents *json.Decoder) (entries []Entry, err error) {
 }
 
 func firehoseError(documents *json.Decoder, kind Kind) ([]Entry, error) {
-	var line struct {
+	var failed struct {
 		ErrorCode, LastErrorCode string
 		ArrivalTimestamp         json.RawMessage
 		RawData                  *[]byte
 	}
-	if err := documents.Decode(&line); err != nil {
+	if err := documents.Decode(&failed); err != nil {
 		return nil, err
 	}
-	if line.RawData == nil {
+	if failed.RawData == nil {
 		return nil, errors.New("a line of a Firehose error object has no rawData")
 	}
-	entry := Entry{Reason: cmp.Or(line.ErrorCode, line.LastErrorCode), Record: record.Record{Data: *line.RawData}}
-	entry.Origin.Time, _ = record.ParseTime(line.ArrivalTimestamp, record.Milliseconds)
+	entry := Entry{Reason: cmp.Or(failed.ErrorCode, failed.LastErrorCode), Record: record.Record{Data: *failed.RawData}}
+	entry.Origin.Time, _ = record.ParseTime(failed.ArrivalTimestamp, record.Milliseconds)
 	if kind == NotIndexed && isEnvelope(entry.Data) {
 		entry.State, entry.Destination = record.Finished, record.Splunk
 	}
@@ -167,6 +185,6 @@ func firehoseError(documents *json.Decoder, kind Kind) ([]Entry, error) {
 // isEnvelope checks that Firehose stored what Splunk refused as it was after the transform. AWS does not document that
 // it does.
 func isEnvelope(data []byte) bool {
-	line, _, ended := bytes.Cut(data, []byte("\n"))
-	return ended && rawjson.Check(line) == nil && splunk.IsEnvelope(line)
+	first, _, ended := bytes.Cut(data, []byte("\n"))
+	return ended && rawjson.Check(first) == nil && splunk.IsEnvelope(first)
 }

@@ -13,10 +13,11 @@ import (
 
 	"github.com/tailrace-dev/tailrace/internal/record"
 	"github.com/tailrace-dev/tailrace/internal/replay/failure"
+	"github.com/tailrace-dev/tailrace/internal/spec"
 )
 
 func read(key, object string) (entries []failure.Entry, err error) {
-	for entry, err := range failure.Read(failure.KindOf(key), strings.NewReader(object)) {
+	for entry, err := range failure.Read(failure.KindOf(key), strings.NewReader(object), spec.Chain{}) {
 		if err != nil {
 			return entries, err
 		}
@@ -71,8 +72,8 @@ func TestOnlyEnvelopesFromSplunkCountAsFinished(t *testing.T) {
 		to        record.Destination
 	}{
 		{"p/errors/splunk-failed/x", `{"time":1,"event":{"a":1}}` + "\n", record.Finished, record.Splunk},
-		{"p/errors/splunk-failed/x", `{"event":{"a":1},"card":2}` + "\n", "", ""},
-		{"p/errors/processing-failed/x", `{"event":{"a":1}}` + "\n", "", ""},
+		{"p/errors/splunk-failed/x", `{"event":{"a":1},"card":2}` + "\n", record.Redacted, ""},
+		{"p/errors/processing-failed/x", `{"event":{"a":1}}` + "\n", record.Redacted, ""},
 	} {
 		entries, err := read(c.key, `{"errorCode":"E","arrivalTimestamp":1500,"lambdaARN":"x","rawData":"`+base64.StdEncoding.EncodeToString([]byte(c.data))+`"}`)
 		require.NoError(t, err)

@@ -78,12 +78,9 @@ func (h Handler) eachEntry(ctx context.Context, request failure.Request, visit f
 		return err
 	}
 	defer object.Close()
-	for entry, err := range failure.Read(failure.KindOf(request.Key), object) {
+	for entry, err := range failure.Read(failure.KindOf(request.Key), object, h.Spec) {
 		if err != nil {
 			return err
-		}
-		if entry.State == "" {
-			entry.Record = record.FromFirehose(entry.Data, entry.Origin, h.Spec.Source == spec.FromProducers)
 		}
 		visit(entry)
 	}
