@@ -66,14 +66,20 @@ func backfillTables(b *testing.B, workload *generate.Workload, parts int) {
 		b.ReportMetric(float64(format.SizeOf(r.Open(name).Files))/1e6, name+"-MB")
 		b.ReportMetric(oneKey(b, r.Folder+name, workload), name+"-MB/key")
 	}
-	if parts == 1 && items <= 1_000_000 { // DuckDB sorts in memory
-		b.ReportMetric(backfillOnDuckDB(b, r.Dir, live.Columns).Seconds()*1e6/float64(items), "DuckDB-µs/item")
+	withDuckDB := parts == 1 && items <= 1_000_000 // it sorts in memory
+	peer := duckDBTables{b.TempDir(), live.Columns}
+	if withDuckDB {
+		b.ReportMetric(peer.backfill(b, r.Dir+"/data/*/*.gz").Seconds()*1e6/float64(items), "DuckDB-µs/item")
 	}
 	var changes []string
 	for range 6000 {
 		changes = append(changes, generate.Line(workload.Next()))
 	}
-	b.ReportMetric(function.call(rig.Announcement(r.Put(changes...))).Seconds(), "next-commit-s")
+	object := r.Put(changes...)
+	b.ReportMetric(function.call(rig.Announcement(object)).Seconds(), "next-commit-s")
+	if withDuckDB {
+		b.ReportMetric(peer.commit(b, r.Dir+"/"+object).Seconds(), "DuckDB-commit-s")
+	}
 }
 
 // oneKey returns the most megabytes that pyiceberg and the footers leave to be read, for any of twenty keys.
@@ -88,31 +94,53 @@ func oneKey(b *testing.B, folder string, workload *generate.Workload) float64 {
 	return bytes / 1e6
 }
 
-const duckDBBackfill = `SET threads = 1; SET preserve_insertion_order = false;
-CREATE TEMP TABLE history AS SELECT _table, _key, _item, _op, _time, _seq, _id, %s FROM (
-  SELECT "table" AS _table, key AS _key, item AS _item, op AS _op, time AS _time, seq AS _seq, id AS _id,
+const duckDBAppend = `SET threads = 1; SET preserve_insertion_order = false;
+CREATE TEMP TABLE history AS SELECT _table, _key, _item, _old, _op, _time, _seq, _id, %s FROM (
+  SELECT "table" AS _table, key AS _key, item AS _item, "old" AS _old, op AS _op, time AS _time, seq AS _seq, id AS _id,
     json_extract_string(item, [%s]) AS v
-  FROM read_ndjson('%s/data/*/*.gz', columns = {op: 'VARCHAR', "table": 'VARCHAR', key: 'JSON', item: 'JSON',
+  FROM read_ndjson('%s', columns = {op: 'VARCHAR', "table": 'VARCHAR', key: 'JSON', item: 'JSON', "old": 'JSON',
     time: 'TIMESTAMP', seq: 'VARCHAR', id: 'VARCHAR'})
 ) ORDER BY pk;
-COPY history TO 'history.parquet' (COMPRESSION zstd, COMPRESSION_LEVEL 1);
-COPY (FROM history WHERE _op <> 'delete' AND rowid IN (
+COPY history TO 'history-%[4]s.parquet' (COMPRESSION zstd, COMPRESSION_LEVEL 1);
+COPY (SELECT * EXCLUDE _old FROM history WHERE _op <> 'delete' AND rowid IN (
   SELECT arg_max(rowid, (_time, _seq, _id)) FROM history GROUP BY _key
-)) TO 'live.parquet' (COMPRESSION zstd, COMPRESSION_LEVEL 1);`
+)) TO 'live-%[4]s.parquet' (COMPRESSION zstd, COMPRESSION_LEVEL 1);`
 
-// backfillOnDuckDB returns the CPU time in which it writes the same two sorted tables, given their columns. It infers
-// nothing, drops no repeats, and makes no Iceberg metadata.
-func backfillOnDuckDB(b *testing.B, lake string, columns []table.Column) time.Duration {
+const duckDBDeletes = `COPY (
+  SELECT file_row_number FROM read_parquet('live-backfill.parquet', file_row_number = true)
+  SEMI JOIN history USING (_key) ORDER BY 1
+) TO 'deletes.parquet' (COMPRESSION zstd, COMPRESSION_LEVEL 1);`
+
+// duckDBTables writes the same two sorted tables into a folder, given their columns. It infers nothing, drops no
+// repeats, and makes no Iceberg metadata. Its methods return CPU times.
+type duckDBTables struct {
+	folder  string
+	columns []table.Column
+}
+
+func (d duckDBTables) backfill(b *testing.B, objects string) time.Duration {
+	return d.run(b, d.appending(objects, "backfill"))
+}
+
+// commit also lists the positions of the backfill's live rows that the changes replace.
+func (d duckDBTables) commit(b *testing.B, objects string) time.Duration {
+	return d.run(b, d.appending(objects, "commit")+duckDBDeletes)
+}
+
+func (d duckDBTables) appending(objects, suffix string) string {
 	var casts, paths []string
-	for _, column := range columns {
+	for _, column := range d.columns {
 		if column.Inferred {
 			paths = append(paths, "'$."+strings.Join(column.Path[1:], ".")+"'")
 			kind := strings.TrimSuffix(column.Type.Trino(), "(6)")
 			casts = append(casts, fmt.Sprintf("TRY_CAST(v[%d] AS %s) AS %q", len(paths), kind, column.Name))
 		}
 	}
-	script := fmt.Sprintf(duckDBBackfill, strings.Join(casts, ", "), strings.Join(paths, ", "), lake)
-	duckdb := Program(b, tool(b, "tools/bin/duckdb"), "-c", script).In(b.TempDir())
+	return fmt.Sprintf(duckDBAppend, strings.Join(casts, ", "), strings.Join(paths, ", "), objects, suffix)
+}
+
+func (d duckDBTables) run(b *testing.B, script string) time.Duration {
+	duckdb := Program(b, tool(b, "tools/bin/duckdb"), "-c", script).In(d.folder)
 	duckdb.Must()
 	return duckdb.ProcessState.UserTime() + duckdb.ProcessState.SystemTime()
 }
