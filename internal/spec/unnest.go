@@ -101,10 +101,7 @@ func (p *Problems) checkListPath(at string, path Path, shape line.Shape) {
 }
 
 func (p *Problems) checkElementColumns(at string, columns []Column, ofKey []table.Column) {
-	taken := []string{table.Index}
-	for _, column := range ofKey {
-		taken = append(taken, column.Name)
-	}
+	taken := append(table.ColumnNames(ofKey), table.Index)
 	for i, column := range columns {
 		at := indexed(at+".columns", i)
 		p.checkOwnColumn(at, column, taken)

@@ -103,6 +103,11 @@ func IsFixed(name string) bool {
 	return slices.ContainsFunc(fixed, func(c Column) bool { return c.Name == name })
 }
 
+// Reads reports whether the column comes from a top-level attribute with that name, in the key or in the item.
+func (c Column) Reads(attribute string) bool {
+	return len(c.Path) == 2 && (c.Path[0] == line.Key || c.Path[0] == line.Item) && c.Path[1] == attribute
+}
+
 // ColumnNames returns the name of each.
 func ColumnNames(columns []Column) (names []string) {
 	for _, column := range columns {

@@ -5,7 +5,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/tailrace-dev/tailrace/internal/line"
 	"github.com/tailrace-dev/tailrace/internal/rawjson"
 )
 
@@ -49,8 +48,7 @@ func (l Layout) SortColumns(group *Group, typed []Column, key []byte) (names []s
 	attributes, count := l.keyAttributes(group, key)
 	for _, attribute := range attributes[:count] {
 		i := slices.IndexFunc(typed, func(c Column) bool {
-			return len(c.Path) == 2 && (c.Path[0] == line.Key || c.Path[0] == line.Item) &&
-				c.Path[1] == string(attribute[0]) && c.Capture == nil && c.Type != JSON
+			return c.Reads(string(attribute[0])) && c.Capture == nil && c.Type != JSON
 		})
 		if i >= 0 {
 			names = append(names, typed[i].Name)

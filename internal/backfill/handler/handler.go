@@ -9,7 +9,6 @@ import (
 	"github.com/tailrace-dev/tailrace/internal/backfill/export"
 	"github.com/tailrace-dev/tailrace/internal/boot"
 	"github.com/tailrace-dev/tailrace/internal/chain"
-	"github.com/tailrace-dev/tailrace/internal/erase/erasure"
 	"github.com/tailrace-dev/tailrace/internal/lake"
 	"github.com/tailrace-dev/tailrace/internal/record"
 	"github.com/tailrace-dev/tailrace/internal/stream/sink"
@@ -41,9 +40,9 @@ func (h Handler) Serve(ctx context.Context, request export.Request) (response ex
 	if err != nil {
 		return response, err
 	}
-	out := &withoutErased{Output: h.Out}
+	out := sink.WithoutErased{Output: h.Out, Dropped: &response.Erased}
 	if request.OmitErased {
-		if out.erased, err = h.Lake.Erasures.All(ctx); err != nil {
+		if out.Erased, err = h.Lake.Erasures.All(ctx); err != nil {
 			return response, err
 		}
 	}
@@ -63,22 +62,6 @@ func (h Handler) Serve(ctx context.Context, request export.Request) (response ex
 		err = h.Out.Flush()
 	}
 	response.Counts = h.Out.Counts()
-	response.Erased = out.dropped
 	h.Out.Report("backfill", max(response.Items-request.Skip, 0), response.Counts)
 	return response, err
-}
-
-// withoutErased drops the lines of erased people, which an export from before their erasure still has.
-type withoutErased struct {
-	chain.Output
-	erased  *erasure.Matcher
-	dropped int
-}
-
-func (w *withoutErased) Line(text []byte) {
-	if w.erased.Covers(text, time.Time{}) {
-		w.dropped++
-		return
-	}
-	w.Output.Line(text)
 }

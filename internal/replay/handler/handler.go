@@ -46,7 +46,8 @@ func (h Handler) Serve(ctx context.Context, request failure.Request) (_ failure.
 	}
 	resume := func(entry failure.Entry, out chain.Output) {
 		arrived := cmp.Or(entry.Origin.Time, entry.Time, record.TimeOf(time.Now())).Std()
-		h.Chain.Replay(entry.Record, withoutErased{out, erased, arrived, &h.Chain.Filtered})
+		out = sink.WithoutErased{Output: out, Erased: erased, Arrived: arrived, Dropped: &h.Chain.Filtered}
+		h.Chain.Replay(entry.Record, out)
 	}
 	h.Chain.Deadline = boot.After(ctx, dryRunShare)
 	err = h.eachEntry(ctx, request, func(entry failure.Entry) {
@@ -97,22 +98,6 @@ func (t tally) Event([]byte) { t.Events++ }
 func (t tally) Refuse(refusal chain.Refusal) {
 	t.Quarantined++
 	countReason(t.Remaining, refusal.Reason())
-}
-
-// withoutErased is a chain.Output that counts an erased person's lines as filtered, and passes on the rest.
-type withoutErased struct {
-	chain.Output
-	erased   *erasure.Matcher
-	arrived  time.Time
-	filtered *int
-}
-
-func (w withoutErased) Line(text []byte) {
-	if w.erased.Covers(text, w.arrived) {
-		*w.filtered++
-		return
-	}
-	w.Output.Line(text)
 }
 
 func countReason(reasons map[string]int, reason string) {

@@ -134,8 +134,7 @@ func (t TypedTable) Index(name, index string, column table.Column) string {
 
 // holdsKey reports whether a column has a key attribute, or a part of one.
 func (t TypedTable) holdsKey(column table.Column) bool {
-	path := column.Path
-	return len(path) == 2 && (path[0] == line.Key || path[0] == line.Item) && slices.Contains(t.KeyAttributes, path[1])
+	return slices.ContainsFunc(t.KeyAttributes, column.Reads)
 }
 
 // The types of PostgreSQL's that are not spelled as the config's.

@@ -1,0 +1,28 @@
+package sink
+
+import (
+	"time"
+
+	"github.com/tailrace-dev/tailrace/internal/chain"
+	"github.com/tailrace-dev/tailrace/internal/erase/erasure"
+)
+
+// WithoutErased is a [chain.Output] that drops an erased person's lines, and passes on the rest. An export or a failure
+// object from before their erasure may still have them.
+type WithoutErased struct {
+	chain.Output
+	Erased *erasure.Matcher
+	// Arrived is when the lines reached the pipeline, or zero for an export's.
+	Arrived time.Time
+	// Dropped is raised for each.
+	Dropped *int
+}
+
+// Line passes a line on, unless it is an erased person's.
+func (w WithoutErased) Line(text []byte) {
+	if w.Erased.Covers(text, w.Arrived) {
+		*w.Dropped++
+		return
+	}
+	w.Output.Line(text)
+}
