@@ -49,20 +49,23 @@ func (h *RowHasher) Sum(row []Cell) uint64 {
 	for i := range h.columns {
 		column := &h.columns[i]
 		cell := row[column.index]
+		if !cell.Valid || column.IsAsGoodAsNull(cell.Text) {
+			continue
+		}
 		if h.QuotesJSON && column.Type == JSON {
 			cell.Text = rawjson.AppendString(nil, cell.Text)
 		}
-		if cell.Valid && !column.isAsGoodAsNull(cell.Text) {
+		if column.Type != JSON || string(cell.Text) != "null" {
 			sum += fingerprint.Mix(column.name, h.hash(column.Type, &cell.Value))
 		}
 	}
 	return fingerprint.Mix(sum, 0) // so that the sum of several rows changes if they swap a value
 }
 
-// isAsGoodAsNull reports whether JSON is null, or an empty map. That gives no column, so one that was inferred later is
-// null for it.
-func (c *hashedColumn) isAsGoodAsNull(text []byte) bool {
-	return c.Type == JSON && (string(text) == "null" || c.Inferred && isHollow(text) && rawjson.Check(text) == nil)
+// IsAsGoodAsNull reports whether an inferred column's value is an empty map. That gives no column, so one that was
+// inferred later is null for it.
+func (c Column) IsAsGoodAsNull(text []byte) bool {
+	return c.Type == JSON && c.Inferred && isHollow(text) && rawjson.Check(text) == nil
 }
 
 func (h *RowHasher) hash(kind Type, v *Value) uint64 {

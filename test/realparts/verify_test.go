@@ -51,8 +51,8 @@ func exportOf(t *testing.T, name string, items map[string]string, at time.Time) 
 	folder := t.TempDir()
 	arn := fmt.Sprintf("arn:aws:dynamodb:us-east-1:123456789012:table/%s/export/%d", name, at.Unix())
 	w := export.NewWriter(folder, record.Origin{Export: arn, Time: record.TimeOf(at)})
-	for _, item := range items {
-		require.NoError(t, w.Add(fmt.Appendf(nil, `{"Item":%s}`, typedWithSet(sample.Typed(item), `["b","a"]`))))
+	for _, name := range slices.Sorted(maps.Keys(items)) {
+		require.NoError(t, w.Add(fmt.Appendf(nil, `{"Item":%s}`, typedWithSet(sample.Typed(items[name]), `["b","a"]`))))
 	}
 	require.NoError(t, w.Close())
 	return folder
@@ -235,7 +235,8 @@ func TestVerifyNamesWhatIsWrongInPostgreSQLsTypedTables(t *testing.T) {
 		items[pk] = fmt.Sprintf(`{"sk":"1","pk":"%s",%s,"parts":[{%[2]s}]}`, pk, values)
 	}
 	items["respelled"] = `{"sk":"1","pk":"respelled","note":1e3,"ratio":-0,"parts":[null,1,{"note":1.0e1}]}`
-	items["refused"] = `{"sk":"1","pk":"refused","list":[1e999999],"parts":[{"list":{}}]}`
+	// It is exported first, so its empty map comes before any value that gives that attribute a column.
+	items["a refused line"] = `{"sk":"1","pk":"refused","list":[1e999999],"parts":[{"list":{}}]}`
 	exported := exportOf(t, "orders", items, time.Now())
 	config := Temp(t, "pipeline.yaml", `
 source: {dynamodb: {name: orders}}

@@ -132,7 +132,7 @@ func newFieldEncoder(column table.Column) fieldEncoder {
 		return lineTimeEncoder(appendInt64)
 	}
 	if sql.PostgresType(column) == sql.JSONB {
-		return appendJSONField
+		return jsonEncoder(column)
 	}
 	switch column.Type.Stored() {
 	case table.Integer:
@@ -159,11 +159,18 @@ func lineTimeEncoder(appendTime func([]byte, int64) []byte) fieldEncoder {
 	}
 }
 
-func appendJSONField(dst []byte, v *table.Value, from *row) []byte {
-	if from.refused {
+// jsonEncoder quotes the values of a line that jsonb refuses. An empty map is null there, since as a string it would
+// count as a value.
+func jsonEncoder(column table.Column) fieldEncoder {
+	return func(dst []byte, v *table.Value, from *row) []byte {
+		switch {
+		case !from.refused:
+			return appendJSONB(dst, v.Text)
+		case column.IsAsGoodAsNull(v.Text):
+			return appendNull(dst)
+		}
 		return appendJSONB(dst, rawjson.AppendString(nil, v.Text))
 	}
-	return appendJSONB(dst, v.Text)
 }
 
 // removeRows deletes the rows of some lines from a table. The index alone is not enough to find them, since events
